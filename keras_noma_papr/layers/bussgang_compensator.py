@@ -1,0 +1,98 @@
+from typing import Any
+
+from keras import ops
+
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.base import SignalLayer
+from keras_noma_papr.layers.running_estimate import RunningEstimate
+from keras_noma_papr.ops.backend import Tensor, read, require
+from keras_noma_papr.ops.iq import divide, in_form_of, squared_magnitude, to_iq
+from keras_noma_papr.ops.power import bussgang_gain, count_of_samples
+
+__all__ = ["BussgangCompensator"]
+
+
+@register
+class BussgangCompensator(SignalLayer):
+    """Divides a signal by the amplifier's gain `E[out * conj(in)] / E[abs(in)**2]`.
+
+    That leaves the amplifier's input, plus distortion that is uncorrelated with it. The gain is
+    saved with the model, and there are two ways to set it:
+
+    - `layer(received, amplifier_input=x, amplifier_output=y)` uses the batch's gain in training,
+      and tracks it for inference;
+    - `layer.adapt(x, y)` measures it once, for a `Sequential`.
+
+    Without a gain the layer raises, or gives NaN in compiled code. Eq. 5 of Huleihel et al. is
+    the conjugate of this gain, which is the same only while the amplifier keeps the phase.
+
+    >>> x = np.ones((4, 8), "complex64")
+    >>> layer = BussgangCompensator()
+    >>> layer.adapt(x, 0.5j * x)
+    >>> layer.gain
+    0.5j
+    """
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.estimate = RunningEstimate(2)
+
+    @property
+    def gain(self) -> complex:
+        """The stored gain, which is 0 until it is tracked or adapted."""
+        return complex(*read(self.estimate.value))
+
+    def adapt(self, amplifier_input: Tensor, amplifier_output: Tensor) -> None:
+        """Stores the gain between two signals of the same shape."""
+        gain = bussgang_gain(*_as_pair(amplifier_input, amplifier_output))
+        message = "Expected `amplifier_input` and `amplifier_output` to be finite and correlated."
+        self.estimate.set(require(squared_magnitude(gain) > 0, gain, message))
+
+    def call(
+        self,
+        signal: Tensor,
+        amplifier_input: Tensor | None = None,
+        amplifier_output: Tensor | None = None,
+        training: bool = False,
+    ) -> Tensor:
+        gain = self.current_gain(amplifier_input, amplifier_output, training)
+        return in_form_of(signal, divide(to_iq(signal), gain))
+
+    def current_gain(
+        self,
+        amplifier_input: Tensor = None,
+        amplifier_output: Tensor = None,
+        training: bool = False,
+    ) -> Tensor:
+        """The I/Q gain that a call with these arguments divides by."""
+        gain = self.estimate.value.value
+        is_set = ops.not_equal(squared_magnitude(gain), 0)
+        if amplifier_input is None and amplifier_output is None:
+            message = (
+                "Expected a calibrated BussgangCompensator. Call `layer.adapt(x, y)` on the "
+                "amplifier's input and output, or train with "
+                "`layer(received, amplifier_input=x, amplifier_output=y)`."
+            )
+            return require(is_set, gain, message)
+        x, y = _as_pair(amplifier_input, amplifier_output)
+        measured = bussgang_gain(x, y)
+        if training and self.trainable:
+            self.estimate.update(measured, count_of_samples(x))
+            return measured
+        return ops.where(is_set, gain, measured)
+
+    def build(self, signal_shape: Any) -> None:
+        """Keras wants this name for the shape when `call` takes several tensors."""
+
+
+def _as_pair(amplifier_input: Tensor, amplifier_output: Tensor) -> tuple[Tensor, Tensor]:
+    if amplifier_input is None or amplifier_output is None:
+        raise ValueError("Expected both `amplifier_input` and `amplifier_output`. Received: one")
+    x, y = to_iq(amplifier_input, "amplifier_input"), to_iq(amplifier_output, "amplifier_output")
+    sizes = zip(x.shape, y.shape, strict=False)
+    if len(x.shape) != len(y.shape) or any(None not in (a, b) and a != b for a, b in sizes):
+        raise ValueError(
+            "Expected `amplifier_input` and `amplifier_output` to have the same shape. "
+            f"Received: {tuple(x.shape[:-1])} and {tuple(y.shape[:-1])}"
+        )
+    return x, y

@@ -1,0 +1,1 @@
+"""Channels: noise and fading."""

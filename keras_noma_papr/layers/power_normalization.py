@@ -1,0 +1,57 @@
+from typing import Any
+
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.base import SignalLayer
+from keras_noma_papr.layers.running_estimate import RunningEstimate
+from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.iq import TINY, in_form_of, nonzero, squared_magnitude, to_iq
+from keras_noma_papr.ops.power import count_of_samples, mean_power
+
+__all__ = ["PowerNormalization"]
+
+
+@register
+class PowerNormalization(SignalLayer):
+    """Scales a signal to a mean power.
+
+    Args:
+        power: The mean of `abs(x)**2` at the output.
+        mode: `"average"` applies one scale to everything. That is the batch's in training, and
+            until the layer is trained or adapted; then it is a stored one. `"per_example"` scales
+            each example along the last axis, which the receiver cannot undo: it costs 64-QAM
+            about 1.2 dB.
+
+    After `fit` the stored scale is right within 1%, provided that the batches held enough samples
+    to tell, and that a single step no longer moves the power by that much. `adapt` measures it.
+
+    >>> signal = PowerNormalization(power=2)(np.full((4, 8), 3j, "complex64"))
+    >>> round(float(np.mean(np.abs(signal) ** 2)), 3)
+    2.0
+    """
+
+    def __init__(self, power: float = 1.0, mode: str = "average", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.power = checks.positive("power", power)
+        self.mode = checks.one_of("mode", mode, ("average", "per_example"))
+        self.input_power = RunningEstimate(1)
+
+    def adapt(self, signal: Tensor) -> None:
+        """Stores the scale that brings `signal`, a large sample of the input, to `power`."""
+        power = mean_power(to_iq(signal))
+        message = "Expected `signal` to be finite and to have some power."
+        self.input_power.set(require((power > TINY) & ops.isfinite(power), power, message))
+
+    def call(self, signal: Tensor, training: bool = False) -> Tensor:
+        x = to_iq(signal)
+        if self.mode == "per_example":
+            power = ops.mean(squared_magnitude(x), axis=-1)[..., None, None]
+        elif training and self.trainable:
+            power = mean_power(x)
+            self.input_power.update(power, count_of_samples(x))
+        else:
+            stored = self.input_power.value[0]
+            power = ops.where(ops.equal(stored, 0), mean_power(x), stored)
+        return in_form_of(signal, x * (self.power**0.5 * ops.rsqrt(nonzero(power))))

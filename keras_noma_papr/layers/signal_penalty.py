@@ -1,0 +1,40 @@
+from typing import Any
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.base import SignalLayer
+from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.iq import in_form_of, to_iq
+
+__all__ = ["SignalPenalty"]
+
+
+@register
+class SignalPenalty(SignalLayer):
+    """Adds a loss on the signal in the middle of a model, and passes the signal on.
+
+    Args:
+        loss: A `PAPRLoss`, an `ACPRLoss`, or your own subclass of `SignalLoss`.
+
+    >>> layer = SignalPenalty(PAPRLoss(weight=0.5))
+    >>> _ = layer(np.array([[2, 0, 0, 0]], "complex64"))
+    >>> float(layer.losses[0])
+    2.0
+    """
+
+    def __init__(self, loss: SignalLoss, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        what = "an instance of a SignalLoss, such as PAPRLoss() or ACPRLoss()"
+        self.loss = checks.instance("loss", loss, SignalLoss, what)
+        # As the layer's own weights they are saved, and JAX sees them change.
+        self.multiplier, self.gate = loss.multiplier, loss.gate
+
+    def call(self, signal: Tensor) -> Tensor:
+        x = to_iq(signal)
+        self.add_loss(self.loss(None, x))
+        return in_form_of(signal, x)
+
+    def load_own_variables(self, store: Any) -> None:
+        super().load_own_variables(store)
+        self.gate.assign(1.0)  # a checkpoint from early in a schedule must not leave the loss off

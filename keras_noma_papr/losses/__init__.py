@@ -1,0 +1,8 @@
+"""Keras losses."""
+
+from keras_noma_papr.losses.acpr import ACPRLoss
+from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.papr import PAPRLoss
+from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
+
+__all__ = ["ACPRLoss", "PAPRLoss", "SignalLoss", "SymbolMSELoss"]

@@ -1,0 +1,66 @@
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import Configurable
+from keras_noma_papr.ops.backend import Tensor, read
+from keras_noma_papr.ops.iq import to_iq
+
+__all__ = ["SignalLoss"]
+
+
+class SignalLoss(Configurable, keras.losses.Loss):
+    """Base of the losses on a complex or I/Q signal alone, called as `loss(ignored, signal)`.
+
+    A subclass writes `measure`, and `excess` if the loss is not the measure itself. The weight
+    lives in a variable, so `loss.weight = ...` needs no recompiling; on JAX that holds inside a
+    `SignalPenalty` or a link, but not for a loss given to `compile`.
+
+    Attributes:
+        tap: Where a link applies the loss: `"transmitter"`, `"amplifier"` for its output, or
+            `"symbol_error"` for the received symbols minus those sent.
+    """
+
+    tap = "transmitter"
+
+    def __init__(self, weight: float = 1.0, **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "dtype": "float32"})
+        self.multiplier = _variable("weight", checks.number("weight", weight, minimum=0))
+        self.gate = _variable("gate", 1.0)  # the share of the weight that a scheduler lets through
+
+    @property
+    def weight(self) -> float:
+        return read(self.multiplier)
+
+    @weight.setter
+    def weight(self, value: float) -> None:
+        self.multiplier.assign(checks.number("weight", value, minimum=0))
+
+    def measure(self, x: Tensor) -> Tensor:
+        """The quantity to lower, from I/Q samples: one value, or one per example."""
+        raise NotImplementedError
+
+    def excess(self, measured: Tensor) -> Tensor:
+        """The part of the measure that is penalised."""
+        return measured
+
+    def __call__(self, y_true: Any, y_pred: Tensor, sample_weight: Tensor = None) -> Tensor:
+        # Keras would cast a complex signal to float, and so drop its imaginary part.
+        return super().__call__(0.0, to_iq(y_pred), sample_weight)
+
+    def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        return ops.multiply(self.multiplier, self.gate) * self.excess(self.measure(y_pred))
+
+
+def _variable(name: str, value: float) -> keras.Variable:
+    return keras.Variable(
+        keras.initializers.Constant(value),
+        shape=(),
+        dtype="float32",
+        trainable=False,
+        autocast=False,
+        aggregation="only_first_replica",
+        name=name,
+    )

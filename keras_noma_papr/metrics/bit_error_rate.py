@@ -1,0 +1,34 @@
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_noma_papr.configurable import register
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.qam import checked_bits
+
+__all__ = ["BitErrorRate"]
+
+
+@register
+class BitErrorRate(keras.metrics.Mean):
+    """The share of bits whose logit `log p(1)/p(0)` has the wrong sign. NaN logits give NaN.
+
+    >>> float(BitErrorRate()(np.array([[0, 1, 1, 0]]), np.array([[-2.0, 3.0, -1.0, -4.0]])))
+    0.25
+    """
+
+    _direction = "down"  # tells EarlyStopping and ModelCheckpoint that lower is better
+
+    def __init__(self, name: str = "ber", **kwargs: Any) -> None:
+        super().__init__(**{**kwargs, "name": name, "dtype": "float32"})
+
+    def update_state(self, y_true: Tensor, y_pred: Tensor, sample_weight: Tensor = None) -> None:
+        bits, logits = checked_bits(y_true), ops.cast(y_pred, "float32")
+        if tuple(bits.shape[1:]) != tuple(logits.shape[1:]):
+            raise ValueError(
+                "Expected one logit in `y_pred` for each bit in `y_true`. "
+                f"Received: shapes {tuple(logits.shape)} and {tuple(bits.shape)}"
+            )
+        wrong = ops.abs(bits - ops.cast(logits > 0, "float32"))
+        super().update_state(ops.where(ops.isnan(logits), logits, wrong), sample_weight)

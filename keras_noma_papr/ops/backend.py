@@ -1,0 +1,62 @@
+"""The few questions that `keras.ops` cannot answer, and the only code that knows the backend."""
+
+import functools
+import sys
+from typing import Any
+
+import keras
+from keras import ops
+
+Tensor = Any
+
+
+def is_concrete(x: Tensor) -> bool:
+    """Whether Python can read `x` now without stalling an accelerator or breaking a trace."""
+    backend = keras.backend.backend()
+    if backend == "tensorflow":
+        return hasattr(x, "numpy") and sys.modules[backend].executing_eagerly()
+    if backend == "jax":
+        return not isinstance(x, sys.modules[backend].core.Tracer)
+    return x.device.type == "cpu" and not sys.modules[backend].compiler.is_compiling()
+
+
+def require(valid: Tensor, x: Tensor, message: str) -> Tensor:
+    """`x` where `valid`. Elsewhere it raises, or gives NaN in compiled code, which cannot."""
+    if not is_concrete(valid):
+        return ops.where(valid, x, float("nan"))
+    if not ops.all(valid):
+        raise ValueError(message)
+    return x
+
+
+@functools.cache
+def has_accelerator() -> bool:
+    if keras.backend.backend() == "torch":
+        return ops.zeros(()).device.type != "cpu"
+    return not keras.distribution.list_devices()[0].startswith("cpu")
+
+
+def _replica_context() -> Any:
+    # `keras.distribution` needs nothing here: its tensors span the whole batch.
+    if keras.backend.backend() != "tensorflow":
+        return None
+    context = sys.modules["tensorflow"].distribute.get_replica_context()
+    return context if context and context.num_replicas_in_sync > 1 else None
+
+
+def replica_id() -> Tensor:
+    """This replica's number under `tf.distribute`, and 0 elsewhere."""
+    context = _replica_context()
+    return context.replica_id_in_sync_group if context else 0
+
+
+def sum_over_replicas(x: Tensor) -> Tensor:
+    """The sum of `x` over all replicas under `tf.distribute`, and `x` elsewhere."""
+    context = _replica_context()
+    return context.all_reduce("SUM", x) if context else x
+
+
+def read(variable: keras.Variable) -> Any:
+    """A variable as a float or a tuple, in the fewest digits, so that 16.3 reads back as 16.3."""
+    value = ops.convert_to_numpy(variable)
+    return tuple(float(str(v)) for v in value) if value.ndim else float(str(value))

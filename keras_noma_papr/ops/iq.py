@@ -1,0 +1,88 @@
+"""Signals are complex or I/Q outside and always I/Q inside. This is the one conversion."""
+
+import keras
+from keras import ops
+
+from keras_noma_papr.ops.backend import Tensor
+
+__all__ = ["conjugate", "divide", "in_form_of", "multiply", "squared_magnitude", "to_iq"]
+
+Shape = tuple[int | None, ...]
+
+# Powers below this count as zero. Its square still fits float32, which keeps gradients finite.
+TINY = 1e-18
+
+
+def is_complex(signal: Tensor) -> bool:
+    return keras.backend.standardize_dtype(signal.dtype).startswith("complex")
+
+
+def signal_shape(signal: Tensor, name: str = "signal") -> Shape:
+    """The shape without the I/Q axis. Raises if `signal` is neither complex nor I/Q."""
+    shape, dtype = tuple(signal.shape), keras.backend.standardize_dtype(signal.dtype)
+    if dtype.startswith("complex") and shape:
+        return shape
+    if "float" in dtype and len(shape) > 1 and shape[-1] == 2:
+        return shape[:-1]
+    error = ValueError if "float" in dtype or "complex" in dtype else TypeError
+    raise error(
+        f"Expected `{name}` to be complex with shape [..., samples], or float with shape "
+        "[..., samples, 2] for I and Q. Keras casts complex data to float unless the model starts "
+        f'with `keras.Input(..., dtype="complex64")`. Received: shape={shape}, dtype={dtype}'
+    )
+
+
+def signal_length(shape: Shape) -> int:
+    """The last axis of a signal's shape, for operations that must know it."""
+    if not isinstance(shape[-1], int) or shape[-1] < 1:
+        raise ValueError(
+            "Expected `signal` to have a known, non-zero number of samples; give it in "
+            f"`keras.Input`. Received: shape={tuple(shape)}"
+        )
+    return shape[-1]
+
+
+def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
+    """A complex or I/Q signal as float32 `[..., samples, 2]`."""
+    if not ops.is_tensor(signal):
+        signal = ops.convert_to_tensor(signal)
+    signal_shape(signal, name)
+    return ops.cast(ops.view_as_real(signal) if is_complex(signal) else signal, "float32")
+
+
+def in_form_of(signal: Tensor, iq: Tensor) -> Tensor:
+    """`iq` as a complex tensor if `signal` is one, and unchanged otherwise."""
+    return ops.view_as_complex(iq) if is_complex(signal) else iq
+
+
+def spec_in_form_of(signal: Tensor, shape: Shape) -> keras.KerasTensor:
+    """The symbolic counterpart of `in_form_of`, for a result of this shape."""
+    if is_complex(signal):
+        return keras.KerasTensor(shape, "complex64")
+    return keras.KerasTensor((*shape, 2), "float32")
+
+
+def squared_magnitude(x: Tensor) -> Tensor:
+    """`abs(x)**2`, without the I/Q axis."""
+    i, q = ops.unstack(x, axis=-1)
+    return i * i + q * q
+
+
+def multiply(x: Tensor, y: Tensor) -> Tensor:
+    """The complex product, broadcasting."""
+    (a, b), (c, d) = ops.unstack(x, axis=-1), ops.unstack(y, axis=-1)
+    return ops.stack([a * c - b * d, a * d + b * c], axis=-1)
+
+
+def conjugate(x: Tensor) -> Tensor:
+    return x * ops.convert_to_tensor([1.0, -1.0], "float32")
+
+
+def divide(x: Tensor, y: Tensor) -> Tensor:
+    """The complex quotient, broadcasting; 0 where `y` is 0."""
+    return multiply(x, conjugate(y) / nonzero(squared_magnitude(y))[..., None])
+
+
+def nonzero(power: Tensor) -> Tensor:
+    """A power that is safe to divide by: 1 in place of 0. NaN stays NaN."""
+    return ops.where(power <= TINY, 1.0, power)

@@ -1,0 +1,71 @@
+"""Square QAM with the labels of 5G NR (TS 38.211, section 5.1), at power 1."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.ops.backend import Tensor, require
+
+__all__ = ["qam_demap", "qam_map"]
+
+# Keeps logits finite on a channel without noise.
+MIN_NOISE_POWER = 1e-12
+
+
+def check_bits_per_symbol(value: Any) -> int:
+    return checks.one_of("bits_per_symbol", checks.integer("bits_per_symbol", value), (2, 4, 6, 8))
+
+
+def checked_bits(bits: Tensor) -> Tensor:
+    """Bits of any dtype as float32, with anything but 0 and 1 refused."""
+    bits = ops.cast(bits, "float32")
+    return require(ops.equal(bits * (1 - bits), 0), bits, "Expected `bits` to hold only 0 and 1.")
+
+
+def qam_map(bits: Tensor, bits_per_symbol: int) -> Tensor:
+    """Float bits `[..., K * m]` to symbols `[..., K, 2]`. Even bits set I, and odd bits Q."""
+    shape = (*ops.shape(bits)[:-1], bits.shape[-1] // bits_per_symbol, bits_per_symbol // 2, 2)
+    return _amplitude(ops.unstack(ops.reshape(1 - 2 * bits, shape), axis=-2))
+
+
+def qam_demap(symbols: Tensor, bits_per_symbol: int, noise_power: Tensor | None) -> Tensor:
+    """Symbols `[..., K, 2]` to logits `[..., K * m]`, exact in Gaussian noise.
+
+    `noise_power` broadcasts against `[..., K]`. With `None`, only the nearest point on each side
+    counts, at noise power 1, so that the signs are right at any SNR.
+    """
+    depth, count = bits_per_symbol // 2, symbols.shape[-2]
+    precision = 1.0
+    if noise_power is not None:
+        precision = ops.expand_dims(1 / ops.maximum(noise_power, MIN_NOISE_POWER), -1)
+    if depth == 1:
+        logits = symbols * (-(8**0.5) * precision)
+    else:
+        # I and Q separate, so 256-QAM needs 16 distances an axis instead of 256 a symbol.
+        reduce = ops.max if noise_power is None else ops.logsumexp
+        levels = _levels(depth).reshape(-1, 2, depth, *[1] * len(symbols.shape))
+        distances = ops.square(ops.subtract(symbols, levels))
+        zero, one = ops.unstack(reduce(distances * -precision, axis=0))
+        logits = ops.moveaxis(one - zero, 0, -2)
+    return ops.reshape(logits, (*ops.shape(symbols)[:-2], count * bits_per_symbol))
+
+
+def _amplitude(signs: Sequence[Any]) -> Any:
+    """The level on one axis, from the signs `1 - 2 * bit` of its bits."""
+    level = signs[-1]
+    for place, sign in enumerate(reversed(signs[:-1]), start=1):
+        level = sign * (2.0**place - level)
+    return level * (2 * (4 ** len(signs) - 1) / 3) ** -0.5
+
+
+@functools.cache
+def _levels(depth: int) -> np.ndarray:
+    """`[level, value of the bit, bit]`: the levels at which each bit is 0, and those of 1."""
+    signs = np.array(list(itertools.product((1.0, -1.0), repeat=depth))).T
+    levels = _amplitude(list(signs))
+    return np.array([[levels[sign > 0], levels[sign < 0]] for sign in signs], np.float32).T

@@ -1,0 +1,90 @@
+import keras
+import numpy as np
+import pytest
+from scipy import stats
+
+from keras_noma_papr import AWGNChannel, BroadcastChannel, OFDMDemodulator
+from tests.harness import LayerContract, serve, tensorflow_only
+from tests.signals import numpy, power
+
+SILENCE = np.zeros((500, 240), "complex64")
+
+
+class TestAWGN(LayerContract):
+    def make(self):
+        return AWGNChannel(130, oversampling=2, train_snr_db=(120, 130))
+
+
+class TestBroadcast(LayerContract):
+    def make(self):
+        return BroadcastChannel((140, 130, 130))
+
+
+def noisy_model():
+    return LayerContract.sequential(AWGNChannel(0, oversampling=1), SILENCE)
+
+
+@pytest.mark.parametrize("oversampling", [1, 4])
+def test_snr_counts_the_occupied_band(oversampling):
+    noise = AWGNChannel(10, oversampling=oversampling)(SILENCE)
+    assert power(OFDMDemodulator(oversampling)(noise)) == pytest.approx(0.1, rel=0.02)
+
+
+def test_noise_is_white_circular_and_gaussian():
+    noise = numpy(AWGNChannel(0, oversampling=1)(SILENCE)).ravel()
+    for part in (noise.real, noise.imag):
+        assert stats.kstest(part * 2**0.5, "norm").pvalue > 1e-3
+    assert abs(np.mean(noise**2)) < 0.015
+    assert abs(np.mean(noise[1:] * noise[:-1].conj())) < 0.015
+
+
+def test_fresh_on_every_batch_and_repeatable_under_a_seed():
+    runs = []
+    for _ in range(2):
+        keras.utils.set_random_seed(3)
+        runs.append(noisy_model().predict(SILENCE, batch_size=250, verbose=0))
+    np.testing.assert_array_equal(*runs)
+    assert abs(np.mean(runs[0][:250] * runs[0][250:].conj())) < 0.02
+
+
+@tensorflow_only
+def test_fresh_after_export(tmp_path):
+    noisy_model().export(tmp_path, verbose=False)
+    first, second = serve(tmp_path, SILENCE, SILENCE)
+    assert power(first - second) == pytest.approx(2, rel=0.02)
+
+
+def test_snr_changes_without_recompiling_and_is_saved(tmp_path):
+    model = noisy_model()
+    model.predict_on_batch(SILENCE)
+    model.layers[0].snr_db = 20
+    assert power(model.predict_on_batch(SILENCE)) == pytest.approx(0.01, rel=0.02)
+    model.save(tmp_path / "model.keras")
+    assert keras.saving.load_model(tmp_path / "model.keras").layers[0].snr_db == 20
+
+
+def test_each_user_has_independent_noise_at_its_own_snr():
+    strong, weak = numpy(BroadcastChannel((10, 0))(SILENCE)).swapaxes(0, 1)
+    assert (power(strong), power(weak)) == pytest.approx((0.1, 1), rel=0.02)
+    assert abs(np.mean(strong * weak.conj())) < 0.005
+
+
+def test_training_draws_an_snr_per_example_and_keeps_the_users_apart():
+    channel = BroadcastChannel((30, 21), train_snr_db=(0, 10))
+    snr_db = -10 * np.log10(np.var(numpy(channel(SILENCE, training=True)), axis=-1))
+    np.testing.assert_allclose(np.quantile(snr_db[:, 0], [0.1, 0.5, 0.9]), [1, 5, 9], atol=0.7)
+    np.testing.assert_allclose(snr_db[:, 0] - snr_db[:, 1], 9, atol=2)
+    assert power(channel(SILENCE)[:, 0]) == pytest.approx(1e-3, rel=0.02)
+
+
+def test_wrong_arguments():
+    with pytest.raises(TypeError, match="oversampling"):
+        AWGNChannel(10)
+    with pytest.raises(ValueError, match="train_snr_db"):
+        AWGNChannel(10, oversampling=1, train_snr_db=(9, 3))
+    with pytest.raises(TypeError, match="one SNR per user"):
+        BroadcastChannel(10)
+    with pytest.raises(ValueError, match="best channel first"):
+        BroadcastChannel((6, 15))
+    with pytest.raises(ValueError, match="each of the 2 users"):
+        BroadcastChannel((15, 6)).snr_db = (3, 2, 1)
