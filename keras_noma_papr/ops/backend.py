@@ -2,6 +2,7 @@
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -54,6 +55,32 @@ def sum_over_replicas(x: Tensor) -> Tensor:
     """The sum of `x` over all replicas under `tf.distribute`, and `x` elsewhere."""
     context = _replica_context()
     return context.all_reduce("SUM", x) if context else x
+
+
+def compile_function(function: Callable[[Any], Any], model: keras.Model) -> Callable[[Any], Any]:
+    """Compiles a function that uses the variables of `model`, for inference."""
+    backend = keras.backend.backend()
+    module = sys.modules[backend]
+    if backend == "tensorflow":
+        return module.function(function, jit_compile=bool(model.jit_compile), autograph=False)
+    if backend == "torch":
+        return module.no_grad()(lambda x: function(keras.tree.map_structure(ops.array, x)))
+    variables = model.variables
+    seeds = [variable for variable in variables if variable.name == "seed_generator_state"]
+
+    @module.jit
+    def stateless(values: list[Tensor], inputs: Any) -> tuple[Any, list[Tensor]]:
+        with keras.StatelessScope(list(zip(variables, values, strict=True))) as scope:
+            outputs = function(inputs)
+        return outputs, [scope.get_current_value(seed) for seed in seeds]
+
+    def stateful(inputs: Any) -> Any:
+        outputs, states = stateless([variable.value for variable in variables], inputs)
+        for seed, state in zip(seeds, states, strict=True):
+            seed.assign(state)
+        return outputs
+
+    return stateful
 
 
 def read(variable: keras.Variable) -> Any:

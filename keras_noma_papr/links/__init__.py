@@ -1,0 +1,36 @@
+"""Links, which join a transmitter, a channel and a receiver, and the waveforms they carry."""
+
+from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
+from keras_noma_papr.links.ofdm.link import OFDMLink
+from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
+from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
+from keras_noma_papr.links.random_bits import RandomBits
+from keras_noma_papr.links.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
+from keras_noma_papr.links.waveforms.base import Grid, PlainOFDM, Waveform
+from keras_noma_papr.links.waveforms.clip_and_filter import ClipAndFilter
+from keras_noma_papr.links.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.links.waveforms.phase_selection import (
+    PartialTransmitSequences,
+    SelectedMapping,
+)
+from keras_noma_papr.links.waveforms.tone_reservation import ToneReservation
+
+__all__ = [
+    "AmplifiedLink",
+    "ClipAndFilter",
+    "ConvolutionalAutoencoder",
+    "DFTSpread",
+    "DenseAutoencoder",
+    "Grid",
+    "Link",
+    "OFDMLink",
+    "OFDMReceiver",
+    "OFDMTransmitter",
+    "PartialTransmitSequences",
+    "PlainOFDM",
+    "RandomBits",
+    "SelectedMapping",
+    "ToneReservation",
+    "Waveform",
+]

@@ -1,0 +1,153 @@
+"""What every link shares, so that one code path trains, measures and plots them all."""
+
+import dataclasses
+import functools
+from typing import Any, Self
+
+import keras
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.layers.channels.white_noise import NoiseChannel
+from keras_noma_papr.links.model import Model
+from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
+from keras_noma_papr.ops.backend import Tensor
+
+__all__ = ["Link"]
+
+
+@dataclasses.dataclass(frozen=True)
+class BitLayout:
+    """How a row of bits divides into users, one after the other, and into their symbols."""
+
+    bits_per_user: tuple[int, ...]
+    bits_per_symbol: tuple[int, ...]
+
+    @property
+    def num_bits(self) -> int:
+        return sum(self.bits_per_user)
+
+    def random_bits(self, num_examples: int, seed: Any = None) -> np.ndarray:
+        size = (checks.integer("num_examples", num_examples), -(-self.num_bits // 8))
+        octets = np.random.default_rng(seed).integers(0, 256, size, np.uint8)
+        return np.unpackbits(octets, axis=1, count=self.num_bits)
+
+    def check(self, bits: Tensor) -> None:
+        if tuple(bits.shape[-1:]) != (self.num_bits,):
+            raise ValueError(
+                f"Expected `bits` to have shape [batch, {self.num_bits}]. "
+                f"Received: shape={tuple(bits.shape)}"
+            )
+
+
+class Link(Model):
+    """Base of the links: bits `[B, num_bits]` to their logits. `link.fit(bits, bits)` trains it.
+
+    A link comes compiled, with Adam, the bits' cross-entropy and their error rate. A subclass sets
+    `layout` and `channel`, writes `propagate` and `detect`, and ends `__init__` with `finish()`.
+
+    Attributes:
+        needs: What the receiver is given beyond its own samples. Results name it.
+    """
+
+    layout: BitLayout
+    channel: NoiseChannel
+    needs: tuple[str, ...] = ()
+
+    def finish(self) -> None:
+        """Calibrates, builds and compiles the link, so that it is ready for use."""
+        self.on_snr_change()
+        self.calibrate()
+        self(self.random_bits(2, seed=0))
+        self.compile()
+
+    def input_specs(self) -> dict[str, keras.InputSpec]:
+        return {"bits": keras.InputSpec("float32", (None, self.num_bits))}
+
+    def propagate(self, bits: Tensor, training: bool = False) -> Any:
+        """All that happens before the noise. Evaluation does this once for all SNR points."""
+        raise NotImplementedError
+
+    def detect(self, arrived: Any, training: bool = False) -> Tensor:
+        """Adds the noise to the tensors that `propagate` returned, and gives the bit logits."""
+        raise NotImplementedError
+
+    def call(self, bits: Tensor, training: bool = False) -> Tensor:
+        return self.detect(self.propagate(bits, training), training)
+
+    def compute_output_spec(self, bits: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+        self.layout.check(bits)
+        return keras.KerasTensor(bits.shape, "float32")
+
+    @property
+    def num_bits(self) -> int:
+        return self.layout.num_bits
+
+    def random_bits(self, num_examples: int, seed: Any = None) -> np.ndarray:
+        """Uniform bits `[num_examples, num_bits]`."""
+        return self.layout.random_bits(num_examples, seed)
+
+    @property
+    def snr_db(self) -> Any:
+        """The channel's SNR. Setting it needs no recompiling."""
+        return self.channel.snr_db
+
+    @snr_db.setter
+    def snr_db(self, value: Any) -> None:
+        self.channel.snr_db = value
+        self.on_snr_change()
+
+    @property
+    def train_snr_db(self) -> tuple[float, float] | None:
+        return self.channel.train_snr_db
+
+    def on_snr_change(self) -> None:
+        """Lets the receivers store the noise power that they assume when used alone."""
+
+    def calibrate(self) -> None:
+        """Measures the stored constants anew. `fit` ends with this."""
+
+    def learned_layers(self) -> list[keras.Layer]:
+        """The layers whose weights `replace` carries over."""
+        return []
+
+    def replace(self, **changes: Any) -> Self:
+        """A new link with the learned weights of this one, and some arguments changed."""
+        link = type(self)(**{**self.arguments(), "name": self.name, **changes})
+        old, new = ([w for part in x.learned_layers() for w in part.weights] for x in (self, link))
+        if [w.shape for w in old] != [w.shape for w in new]:
+            raise ValueError(
+                f"Expected changes that the learned weights still fit; build a new "
+                f"{type(self).__name__} and train it instead. Received: {changes}"
+            )
+        for source, target in zip(old, new, strict=True):
+            target.assign(source.numpy())
+        if old:
+            link.calibrate()
+        return link
+
+    def default_loss(self) -> keras.losses.Loss:
+        return keras.losses.BinaryCrossentropy(from_logits=True)
+
+    def compile(self, optimizer: Any = "adam", loss: Any = "auto", **options: Any) -> None:
+        """As in Keras, with the link's own loss and metric, and with XLA where it is available."""
+        options.setdefault("metrics", [BitErrorRate()])
+        if keras.backend.backend() == "tensorflow" and not options.get("run_eagerly"):
+            options.setdefault("jit_compile", self.distribute_strategy.num_replicas_in_sync == 1)
+        super().compile(optimizer, self.default_loss() if loss == "auto" else loss, **options)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        # What is fastest depends on the backend that loads the file, not on the one that wrote it.
+        portable = {key: value for key, value in config.items() if key != "jit_compile"}
+        self.compile(**keras.saving.deserialize_keras_object(portable))
+        self.optimizer.build(self.trainable_variables)
+
+    def get_compile_config(self) -> dict[str, Any] | None:
+        # Until it has trained, the optimiser has no state to save, and loading must expect none.
+        return super().get_compile_config() if self.optimizer.built else None
+
+    @functools.wraps(keras.Model.fit)
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        history = super().fit(*args, **kwargs)
+        self.calibrate()
+        return history

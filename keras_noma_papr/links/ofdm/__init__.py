@@ -1,0 +1,1 @@
+"""The OFDM link and its two halves."""

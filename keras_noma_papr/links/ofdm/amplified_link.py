@@ -1,0 +1,107 @@
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from keras_noma_papr import checks
+from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
+from keras_noma_papr.layers.back_off import BackOff
+from keras_noma_papr.layers.signal_penalty import SignalPenalty
+from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
+from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
+from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.ops.backend import Tensor
+
+__all__ = ["AmplifiedLink"]
+
+# Calibration draws this many subcarriers, which fixes power and gain within 0.01 dB.
+CALIBRATION_SIZE = 2**17
+
+
+class AmplifiedLink(Link):
+    """Base of the links that send OFDM symbols through an amplifier: all up to its output."""
+
+    def __init__(
+        self,
+        transmitter: OFDMTransmitter,
+        amplifier: Amplifier | None,
+        input_backoff_db: float,
+        penalties: Sequence[SignalLoss],
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.transmitter = transmitter
+        self.waveform, self.grid = transmitter.waveform, transmitter.grid
+        for name, size in dataclasses.asdict(self.grid).items():
+            setattr(self, name, size)
+        self.back_off = BackOff(checks.number("input_backoff_db", input_backoff_db, -60, 100))
+        what = "an Amplifier, such as RAPPAmplifier(p=2)"
+        amplifier = RAPPAmplifier() if amplifier is None else amplifier
+        self.amplifier = checks.instance("amplifier", amplifier, Amplifier, what)
+        checks.instance("penalties", penalties, Sequence, "a list of losses")
+        self.penalty_layers = [SignalPenalty(self._own_copy(loss)) for loss in penalties]
+
+    def _own_copy(self, loss: SignalLoss) -> SignalLoss:
+        checks.instance("penalties", loss, SignalLoss, "a list of losses such as PAPRLoss()")
+        config = loss.get_config()
+        framing = {"oversampling": self.oversampling, "cyclic_prefix": self.cyclic_prefix}
+        return loss.from_config(config | {k: v for k, v in framing.items() if k in config})
+
+    @property
+    def penalties(self) -> list[SignalLoss]:
+        """The link's own copies of its penalties, whose weights can be set."""
+        return [layer.loss for layer in self.penalty_layers]
+
+    @property
+    def input_backoff_db(self) -> float:
+        """Saturating over mean input power. Setting it recalibrates, and needs no recompiling."""
+        return self.back_off.db
+
+    @input_backoff_db.setter
+    def input_backoff_db(self, value: float) -> None:
+        self.back_off.db = checks.number("input_backoff_db", value, -60, 100)
+        self.calibrate()
+
+    @property
+    def rate(self) -> float:
+        """Bits per channel use, after side information, reserved tones and the prefix."""
+        bits = self.num_bits - self.waveform.side_information_bits()
+        return bits / (self.num_subcarriers + self.cyclic_prefix)
+
+    def amplify(self, samples: Tensor) -> Tensor:
+        """Back-off and amplifier: from the transmitter's samples to those on the antenna."""
+        return self.amplifier(self.back_off(samples) * self.amplifier.input_saturation)
+
+    def penalise(self, tap: str, signal: Tensor) -> Tensor:
+        for layer in self.penalty_layers:
+            if layer.loss.tap == tap:
+                layer(signal)
+        return signal
+
+    def transmit(self, bits: Tensor) -> dict[str, Any]:
+        """Every signal from the symbols to the amplifier's output, by name."""
+        symbols = self.transmitter.map(bits)
+        encoded, told = self.transmitter.encode(symbols)
+        sent = self.transmitter.normalization(encoded)
+        samples = self.penalise("transmitter", self.transmitter.modulate(sent))
+        amplified = self.penalise("amplifier", self.amplify(samples))
+        return {
+            "symbols": symbols,
+            "told": told,
+            "sent": sent,
+            "transmitter": samples,
+            "amplifier": amplified,
+        }
+
+    def calibrate_receivers(self, receivers: Sequence[OFDMReceiver]) -> None:
+        transmitter, plain = self.transmitter, self.waveform.undistorted()
+        bits = self.random_bits(max(128, CALIBRATION_SIZE // self.num_subcarriers), seed=2**31)
+        symbols = transmitter.map(bits)
+        encoded, _ = transmitter.encode(symbols)
+        transmitter.normalization.adapt(encoded)
+        sent = transmitter.normalization(encoded)
+        arrived = receivers[0].demodulate(self.amplify(transmitter.modulate(sent)))
+        undistorted = encoded if plain is self.waveform else plain.encoder(self.grid)(symbols)
+        for receiver in receivers:
+            receiver.calibrate(sent, arrived, undistorted, self.amplifier.has_memory)

@@ -1,0 +1,135 @@
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.base import Layer
+from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
+from keras_noma_papr.layers.qam import QAMDemapper
+from keras_noma_papr.links.model import Model
+from keras_noma_papr.links.waveforms.base import Grid, Waveform
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.iq import TINY, conjugate, divide, multiply, squared_magnitude, to_iq
+from keras_noma_papr.ops.ofdm import demodulate
+
+__all__ = ["OFDMReceiver"]
+
+
+class ReceiverConstants(Layer):
+    """What a receiver has stored about its link, beside the Bussgang gain."""
+
+    def __init__(self, num_subcarriers: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.num_subcarriers = num_subcarriers
+        self.noise_power = self.add_state("noise_power", 1.0)
+        self.distortion_power = self.add_state("distortion_power", 0.0)
+        self.response = self.add_state("response", np.tile([1.0, 0.0], (num_subcarriers, 1)))
+        self.built = True
+
+
+@register
+class OFDMReceiver(Model):
+    """`link.receiver`: the amplifier's output plus noise, complex or I/Q, to bit logits.
+
+    It undoes back-off and gain with constants that its link has stored in it. A call takes more by
+    name: `side_information` from the transmitter, the `channel_response` of each subcarrier, and a
+    `noise_power` in place of the one at the link's `snr_db`.
+
+    Args:
+        waveform: Supplies the decoder.
+        grid: The link's sizes.
+        demapper: A layer from symbols and `noise_power` to logits, in place of QAM.
+    """
+
+    def __init__(
+        self, waveform: Waveform, grid: Grid, demapper: keras.Layer | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.waveform, self.grid = waveform, grid
+        self.compensator = BussgangCompensator()
+        self.compensator.built = True  # it is used through its methods, which Keras does not see
+        self.constants = ReceiverConstants(grid.num_subcarriers)
+        self.decoder = waveform.decoder(grid)
+        self.demapper = demapper or QAMDemapper(grid.bits_per_symbol)
+
+    def input_specs(self) -> dict[str, keras.InputSpec]:
+        specs = {"samples": keras.InputSpec("float32", (None, self.grid.num_samples, 2))}
+        if "side_information" in self.waveform.needs:
+            specs["side_information"] = keras.InputSpec("int32", (None,))
+        return specs
+
+    def demodulate(self, samples: Tensor) -> Tensor:
+        x = to_iq(samples, "samples")
+        if x.shape[-2] != self.grid.num_samples:
+            raise ValueError(
+                f"Expected `samples` to hold one symbol of {self.grid.num_samples} samples. "
+                f"Received: {x.shape[-2]} samples"
+            )
+        return demodulate(x, self.grid.oversampling, self.grid.cyclic_prefix)
+
+    def estimate(
+        self,
+        subcarriers: Tensor,
+        noise_power: Tensor,
+        gain: Tensor = None,
+        side_information: Tensor = None,
+        channel_response: Tensor = None,
+    ) -> tuple[Tensor, Tensor]:
+        """Equalises and decodes: the symbols, and the power of their errors."""
+        if ("side_information" in self.waveform.needs) != (side_information is not None):
+            raise ValueError(
+                "Expected `side_information` if, and only if, the transmitter returns it: "
+                "`samples, side = link.transmitter(bits)`, and then "
+                f"`link.receiver(received, side_information=side)`. The waveform is {self.waveform}"
+            )
+        gain = self.compensator.current_gain() if gain is None else gain
+        response = multiply(self.constants.response.value, gain)
+        if channel_response is not None:
+            response = multiply(response, to_iq(channel_response, "channel_response"))
+        noise_power = noise_power / (squared_magnitude(response) + TINY)
+        told = () if side_information is None else (side_information,)
+        return self.decoder(
+            divide(subcarriers, response), noise_power + self.constants.distortion_power, *told
+        )
+
+    def call(
+        self,
+        samples: Tensor,
+        side_information: Tensor = None,
+        channel_response: Tensor = None,
+        noise_power: Tensor = None,
+    ) -> Tensor:
+        noise_power = self.constants.noise_power if noise_power is None else noise_power
+        symbols, error_power = self.estimate(
+            self.demodulate(samples),
+            ops.convert_to_tensor(noise_power, "float32"),
+            side_information=side_information,
+            channel_response=channel_response,
+        )
+        return self.demapper(symbols, noise_power=error_power)
+
+    def calibrate(
+        self, sent: Tensor, arrived: Tensor, undistorted: Tensor, has_memory: bool
+    ) -> None:
+        """Measures the constants on subcarriers `[B, N, 2]` without noise.
+
+        Args:
+            sent: What the transmitter sent, at power 1.
+            arrived: What the amplifier made of it.
+            undistorted: What a classical decoder expects to be given.
+            has_memory: Whether the amplifier's gain differs between subcarriers.
+        """
+        self.compensator.adapt(sent, arrived)
+        is_learned = bool(getattr(self.decoder, "weights", None))
+        if is_learned and not has_memory:  # it has learned on exactly what the gain leaves
+            return
+        expected, arrived = sent if is_learned else undistorted, self.compensator(arrived)
+        correlation = ops.sum(multiply(arrived, conjugate(expected)), axis=0)
+        energy = ops.sum(squared_magnitude(expected), axis=0)[:, None]
+        response = ops.where(energy > 0, correlation / (energy + TINY), [1.0, 0.0])
+        self.constants.response.assign(response)
+        if not is_learned:
+            errors = squared_magnitude(divide(arrived, response) - expected)
+            self.constants.distortion_power.assign(ops.mean(ops.mean(errors, axis=0)))

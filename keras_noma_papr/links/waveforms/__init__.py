@@ -1,0 +1,1 @@
+"""Waveforms, classical and learned: interchangeable parts of an OFDM link."""

@@ -1,0 +1,69 @@
+import dataclasses
+
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+from keras_noma_papr.links.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.envelope import clip
+from keras_noma_papr.ops.iq import nonzero
+from keras_noma_papr.ops.ofdm import demodulate, modulate
+from keras_noma_papr.ops.units import from_db
+
+__all__ = ["ClipAndFilter"]
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class ClipAndFilter(Waveform):
+    """Clips the oversampled symbol, and filters away what that spreads outside the band.
+
+    Args:
+        clipping_ratio_db: The clipping level over the mean power. 1.58 is that of Huleihel et al.
+        passes: How often to clip and filter. Each further pass starts at the symbol's first power.
+        base: The waveform to clip: `PlainOFDM()` or a `DFTSpread`.
+    """
+
+    clipping_ratio_db: float = 1.58
+    passes: int = 1
+    base: Waveform = dataclasses.field(default_factory=PlainOFDM)
+
+    def __post_init__(self) -> None:
+        checks.number("clipping_ratio_db", self.clipping_ratio_db, -30, 60)
+        checks.integer("passes", self.passes)
+        checks.instance("base", self.base, PlainOFDM | DFTSpread, "PlainOFDM() or a DFTSpread")
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.base.needs
+
+    def undistorted(self) -> Waveform:
+        return self.base
+
+    def encoder(self, grid: Grid) -> Coder:
+        precode, level = self.base.encoder(grid), from_db(self.clipping_ratio_db / 2)
+
+        def one_pass(x: Tensor) -> Tensor:
+            return demodulate(clip(modulate(x, grid.oversampling), level), grid.oversampling)
+
+        def encode(symbols: Tensor) -> Tensor:
+            first = precode(symbols)
+            energy = _energy(first)
+
+            def further_pass(_: Tensor, x: Tensor) -> Tensor:
+                return one_pass(x * ops.sqrt(energy / _energy(x)))
+
+            if self.passes == 1:
+                return one_pass(first)
+            return ops.fori_loop(0, self.passes, further_pass, first)
+
+        return encode
+
+    def decoder(self, grid: Grid) -> Coder:
+        return self.base.decoder(grid)
+
+
+def _energy(x: Tensor) -> Tensor:
+    return nonzero(ops.sum(x * x, axis=(-2, -1), keepdims=True))

@@ -1,0 +1,135 @@
+"""Waveforms that try several phase patterns, and send the one with the lowest peak."""
+
+import dataclasses
+import itertools
+import math
+
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.iq import conjugate, multiply, squared_magnitude
+from keras_noma_papr.ops.ofdm import modulate
+
+__all__ = ["PartialTransmitSequences", "SelectedMapping"]
+
+MAX_PATTERNS = 4096
+
+# Patterns are tried this many at a time, so that memory does not grow with their number.
+GROUP_SIZE = 4
+
+
+@dataclasses.dataclass(frozen=True)
+class _PhaseSelection(Waveform):
+    """The side information is the chosen pattern's index, an integer per OFDM symbol."""
+
+    def _num_patterns(self) -> int:
+        raise NotImplementedError
+
+    def _turns(self, num_subcarriers: int) -> np.ndarray:
+        """`[patterns, subcarriers]` phases, as fractions of a turn."""
+        raise NotImplementedError
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("side_information",)
+
+    def side_information_bits(self) -> int:
+        return math.ceil(math.log2(self._num_patterns()))
+
+    def patterns(self, grid: Grid) -> np.ndarray:
+        """The factors on the subcarriers, as I/Q `[patterns, subcarriers, 2]`."""
+        angles = 2 * np.pi * self._turns(grid.num_subcarriers)
+        return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype("float32")
+
+    def encoder(self, grid: Grid) -> Coder:
+        patterns = self.patterns(grid)
+        group_size = math.gcd(len(patterns), GROUP_SIZE)
+
+        def encode(symbols: Tensor) -> tuple[Tensor, Tensor]:
+            rows = ops.stop_gradient(ops.reshape(symbols, (-1, *patterns.shape[1:])))
+            table = ops.convert_to_tensor(patterns)
+
+            def peaks(group: Tensor) -> Tensor:
+                candidates = modulate(multiply(rows, group), grid.oversampling)
+                return ops.max(squared_magnitude(candidates), axis=-1)
+
+            groups = ops.reshape(table, (-1, group_size, 1, *patterns.shape[1:]))
+            every_peak = ops.reshape(ops.map(peaks, groups), (len(patterns), -1))
+            best = ops.reshape(ops.argmin(every_peak, axis=0), ops.shape(symbols)[:-2])
+            return multiply(symbols, ops.take(table, best, axis=0)), best
+
+        return encode
+
+    def decoder(self, grid: Grid) -> Coder:
+        patterns = self.patterns(grid)
+        message = f"Expected `side_information` to hold integers from 0 to {len(patterns) - 1}."
+
+        def decode(subcarriers: Tensor, noise_power: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
+            index = ops.clip(ops.cast(side, "int32"), 0, len(patterns) - 1)
+            is_valid = ops.equal(ops.cast(index, "float32"), ops.cast(side, "float32"))
+            pattern = require(is_valid[..., None, None], ops.take(patterns, index, 0), message)
+            return multiply(subcarriers, conjugate(pattern)), noise_power
+
+        return decode
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class SelectedMapping(_PhaseSelection):
+    """Selected mapping (SLM): random sequences of quarter turns, the first of them no turn.
+
+    Args:
+        num_sequences: How many to try, at most 4,096. Huleihel et al. use 128.
+        seed: Chooses the sequences.
+    """
+
+    num_sequences: int = 128
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        checks.integer("num_sequences", self.num_sequences, 1, MAX_PATTERNS)
+        checks.integer("seed", self.seed, 0)
+
+    def _num_patterns(self) -> int:
+        return self.num_sequences
+
+    def _turns(self, num_subcarriers: int) -> np.ndarray:
+        # NumPy promises never to change `RandomState`, so saved links keep their sequences.
+        turns = np.random.RandomState(self.seed).randint(
+            4, size=(self.num_sequences, num_subcarriers)
+        )
+        turns[0] = 0
+        return turns / 4
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class PartialTransmitSequences(_PhaseSelection):
+    """Partial transmit sequences (PTS): every way to turn blocks of adjacent subcarriers.
+
+    Args:
+        num_blocks: The number of blocks. The first is not turned.
+        num_phases: The evenly spaced phases that a block can take.
+            `num_phases ** (num_blocks - 1)` is at most 4,096.
+    """
+
+    num_blocks: int = 4
+    num_phases: int = 4
+
+    def __post_init__(self) -> None:
+        checks.integer("num_blocks", self.num_blocks, 2, 13)
+        checks.integer("num_phases", self.num_phases, 2)
+        checks.integer("num_phases ** (num_blocks - 1)", self._num_patterns(), 2, MAX_PATTERNS)
+
+    def _num_patterns(self) -> int:
+        return self.num_phases ** (self.num_blocks - 1)
+
+    def _turns(self, num_subcarriers: int) -> np.ndarray:
+        checks.integer("num_subcarriers", num_subcarriers, self.num_blocks)
+        choices = [[0]] + [list(range(self.num_phases))] * (self.num_blocks - 1)
+        block = np.arange(num_subcarriers) * self.num_blocks // num_subcarriers
+        return np.array(list(itertools.product(*choices)))[:, block] / self.num_phases
