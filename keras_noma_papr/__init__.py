@@ -1,5 +1,6 @@
 """Keras layers, losses and callbacks for learned downlink NOMA and low-PAPR OFDM."""
 
+from keras_noma_papr import design, evaluation, plots, presets
 from keras_noma_papr import ops as ops
 from keras_noma_papr.callbacks import GradualLossScheduler
 from keras_noma_papr.layers import (
@@ -18,6 +19,24 @@ from keras_noma_papr.layers import (
     SignalLayer,
     SignalPenalty,
 )
+from keras_noma_papr.links import (
+    AmplifiedLink,
+    ClipAndFilter,
+    ConvolutionalAutoencoder,
+    DenseAutoencoder,
+    DFTSpread,
+    Grid,
+    Link,
+    OFDMLink,
+    OFDMReceiver,
+    OFDMTransmitter,
+    PartialTransmitSequences,
+    PlainOFDM,
+    RandomBits,
+    SelectedMapping,
+    ToneReservation,
+    Waveform,
+)
 from keras_noma_papr.losses import ACPRLoss, PAPRLoss, SignalLoss, SymbolMSELoss
 from keras_noma_papr.metrics import ACPR, PAPR, BitErrorRate, OutputBackOff
 
@@ -26,23 +45,43 @@ __all__ = [
     "PAPR",
     "ACPRLoss",
     "AWGNChannel",
+    "AmplifiedLink",
     "Amplifier",
     "BackOff",
     "BandPassFilter",
     "BitErrorRate",
     "BroadcastChannel",
     "BussgangCompensator",
+    "ClipAndFilter",
+    "ConvolutionalAutoencoder",
+    "DFTSpread",
+    "DenseAutoencoder",
     "GradualLossScheduler",
+    "Grid",
+    "Link",
     "OFDMDemodulator",
+    "OFDMLink",
     "OFDMModulator",
+    "OFDMReceiver",
+    "OFDMTransmitter",
     "OutputBackOff",
     "PAPRLoss",
+    "PartialTransmitSequences",
+    "PlainOFDM",
     "PowerNormalization",
     "QAMDemapper",
     "QAMMapper",
     "RAPPAmplifier",
+    "RandomBits",
+    "SelectedMapping",
     "SignalLayer",
     "SignalLoss",
     "SignalPenalty",
     "SymbolMSELoss",
+    "ToneReservation",
+    "Waveform",
+    "design",
+    "evaluation",
+    "plots",
+    "presets",
 ]

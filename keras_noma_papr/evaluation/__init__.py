@@ -1,0 +1,33 @@
+"""Measurements on any link, as plain results that print, save and plot."""
+
+from keras_noma_papr.evaluation.comparison import BackOffSweep, Comparison, backoff_sweep, compare
+from keras_noma_papr.evaluation.error_rate import ErrorRates, error_rates
+from keras_noma_papr.evaluation.error_vector import evm
+from keras_noma_papr.evaluation.operating_point import backoff_for_acpr, snr_for_ber
+from keras_noma_papr.evaluation.results import Result, load
+from keras_noma_papr.evaluation.signal_quality import (
+    PAPRDistribution,
+    Spectrum,
+    papr_ccdf,
+    spectrum,
+)
+from keras_noma_papr.evaluation.theory import qam_ber
+
+__all__ = [
+    "BackOffSweep",
+    "Comparison",
+    "ErrorRates",
+    "PAPRDistribution",
+    "Result",
+    "Spectrum",
+    "backoff_for_acpr",
+    "backoff_sweep",
+    "compare",
+    "error_rates",
+    "evm",
+    "load",
+    "papr_ccdf",
+    "qam_ber",
+    "snr_for_ber",
+    "spectrum",
+]

@@ -1,0 +1,62 @@
+"""Error counts, and confidence intervals that allow for errors that come in clusters."""
+
+import numpy as np
+
+from keras_noma_papr.links.base import BitLayout
+
+
+class ErrorCounter:
+    """Sums the errors per example and their squares, which is all that an interval needs.
+
+    Every array is `[SNR point, bits or symbols, all users and then each user]`.
+    """
+
+    def __init__(self, layout: BitLayout, num_points: int) -> None:
+        bits, sizes = np.array(layout.bits_per_user), np.array(layout.bits_per_symbol)
+        self.user_of_bit = np.repeat(np.arange(len(bits)), bits)
+        self.symbol_of_bit = np.repeat(
+            np.arange(sum(bits // sizes)), np.repeat(sizes, bits // sizes)
+        )
+        self.trials = np.array([[sum(n), *n] for n in (bits, bits // sizes)])
+        self.examples = np.zeros(num_points, "int64")
+        self.errors = np.zeros((num_points, *self.trials.shape), "int64")
+        self.squares = np.zeros(self.errors.shape)
+
+    def add(self, point: int, wrong: np.ndarray) -> None:
+        """Counts a boolean `[examples, bits]`. Errors are rare, so it goes by their positions."""
+        rows, columns = np.divmod(np.flatnonzero(wrong), wrong.shape[1])
+        num_users = self.trials.shape[1] - 1
+        cells = rows * num_users + self.user_of_bit[columns]
+        symbols = rows * wrong.shape[1] + self.symbol_of_bit[columns]
+        for kind, hits in enumerate((cells, cells[np.diff(symbols, prepend=-1) > 0])):
+            counts = np.bincount(hits, minlength=len(wrong) * num_users).reshape(-1, num_users).T
+            counts = np.vstack([counts.sum(axis=0), counts])
+            self.errors[point, kind] += counts.sum(axis=1)
+            self.squares[point, kind] += np.sum(counts * counts, axis=1)
+        self.examples[point] += len(wrong)
+
+    def rates(self) -> np.ndarray:
+        return self.errors / (self.examples[:, None, None] * self.trials)
+
+    def intervals(self, confidence: float) -> np.ndarray:
+        """Clopper-Pearson intervals on the effective number of trials (Korn and Graubard, 1998).
+
+        Examples are independent, but the errors within one are not. The spread of the errors per
+        example, over that of independent errors, says how many trials count as one.
+        """
+        from scipy.stats import beta
+
+        examples, rate = self.examples[:, None, None], self.rates()
+        variance = self.squares / examples - (self.errors / examples) ** 2
+        independent = self.trials * rate * (1 - rate)
+        is_measured = (independent > 0) & (examples > 1)
+        cluster = np.divide(variance, independent, out=np.zeros(rate.shape), where=is_measured)
+        # Without errors there is no spread to measure. Take the largest on the curve, or failing
+        # that the worst case, in which whole examples fail together.
+        largest = np.where(self.errors >= 10, cluster, 0).max(axis=0)
+        cluster = np.where(is_measured, cluster, np.where(largest > 0, largest, self.trials))
+        trials = examples * self.trials / np.clip(cluster, 1, self.trials)
+        hits, tail = rate * trials, (1 - confidence) / 2
+        low = beta.ppf(tail, hits, trials - hits + 1)
+        high = beta.ppf(np.where(hits > 0, 1 - tail, confidence), hits + 1, trials - hits)
+        return np.stack([np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1)], axis=-1)

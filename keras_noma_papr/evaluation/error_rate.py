@@ -1,0 +1,161 @@
+"""Error rates against SNR."""
+
+import dataclasses
+from typing import Any
+
+import keras
+import numpy as np
+from tqdm import tqdm
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.counting import ErrorCounter
+from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.evaluation.running import batches, borrowed
+from keras_noma_papr.evaluation.simulators import simulator_for
+
+__all__ = ["ErrorRates", "error_rates"]
+
+DEFAULT_MAX_BITS = 20_000_000
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class ErrorRates(Result):
+    """One row per SNR point. Each `*_interval` adds a last axis of (low, high).
+
+    Where no error was seen the rate is 0, and only the interval's high end says anything: the
+    table prints it as an upper bound, and plots leave the point out.
+
+    Attributes:
+        snr_db: `[points]`, or `[points, users]`.
+        ber: The bit error rate over all users.
+        ser: The symbol error rate over all users. A NOMA user's symbol is its message.
+        user_ber: `[points, users]`.
+        user_ser: `[points, users]`.
+        needs: What the receiver was given beyond its own samples.
+    """
+
+    snr_db: np.ndarray
+    num_examples: np.ndarray
+    bit_errors: np.ndarray
+    ber: np.ndarray
+    ber_interval: np.ndarray
+    ser: np.ndarray
+    ser_interval: np.ndarray
+    user_ber: np.ndarray
+    user_ber_interval: np.ndarray
+    user_ser: np.ndarray
+    user_ser_interval: np.ndarray
+    confidence: float
+    needs: tuple[str, ...]
+
+    def _rates(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        rates = {"ber": (self.ber, self.ber_interval), "ser": (self.ser, self.ser_interval)}
+        for user in range(self.user_ber.shape[1] if self.user_ber.shape[1] > 1 else 0):
+            rates[f"ber_{user}"] = self.user_ber[:, user], self.user_ber_interval[:, user]
+            rates[f"ser_{user}"] = self.user_ser[:, user], self.user_ser_interval[:, user]
+        return rates
+
+    def _snr_columns(self) -> dict[str, Any]:
+        if self.snr_db.ndim == 1:
+            return {"snr_db": self.snr_db}
+        return {f"snr_db_{user}": snr_db for user, snr_db in enumerate(self.snr_db.T)}
+
+    def columns(self) -> dict[str, Any]:
+        columns = self._snr_columns() | {
+            "examples": self.num_examples,
+            "bit_errors": self.bit_errors,
+        }
+        for key, (rate, interval) in self._rates().items():
+            columns |= {key: rate, f"{key}_low": interval[:, 0], f"{key}_high": interval[:, 1]}
+        return columns | {"needs": " ".join(self.needs)}
+
+    def __repr__(self) -> str:
+        table = self.table()[[*self._snr_columns(), "examples"]].copy()
+        for key, (rates, intervals) in self._rates().items():
+            table[key] = [
+                f"{rate:.2e} ({low:.1e}, {high:.1e})" if rate else f"< {high:.1e}"
+                for rate, (low, high) in zip(rates, intervals, strict=True)
+            ]
+        given = f"; the receiver was given {', '.join(self.needs)}" if self.needs else ""
+        title = f"{self.name or 'Error rates'} ({self.confidence:.0%} confidence{given})"
+        return f"{title}\n{table.to_string(index=False)}"
+
+
+def error_rates(
+    link: Any,
+    snr_db: Any,
+    num_examples: int | None = None,
+    *,
+    min_errors: int = 1000,
+    max_examples: int | None = None,
+    confidence: float = 0.95,
+    num_bits: Any = None,
+    bits_per_symbol: Any = None,
+    batch_size: int | None = None,
+    seed: int = 0,
+    progress: bool = True,
+) -> ErrorRates:
+    """Bit, symbol and per-user error rates at each SNR, in constant memory.
+
+    The link is left as it was, and the same seed gives the same result.
+
+    Args:
+        link: A link; or your own Keras model from bits to logits, or from NOMA messages to their
+            logits, with one `AWGNChannel` or `BroadcastChannel` in it; or a function
+            `link(bits, snr_db)` that returns logits or hard bits.
+        snr_db: The points. With several users a point is one SNR per user, or the first user's
+            SNR alone, and then the others keep their distance from it.
+        num_examples: Exactly this many examples per point. Without it, a point stops when each
+            user has `min_errors` bit errors, or at `max_examples` (by default 20 million bits).
+        confidence: The coverage of the intervals.
+        num_bits: For your own link, the bits in an example: one number, or one per user.
+        bits_per_symbol: For your own link, the bits in a symbol. By default 1.
+        batch_size: Examples per call. By default about 130,000 bits.
+        progress: Whether to show a progress bar.
+
+    >>> result = error_rates(OFDMLink(), snr_db=[10, 14], num_examples=2000, progress=False)
+    >>> [f"{ber:.0e}" for ber in result.ber]
+    ['4e-02', '3e-03']
+    """
+    simulator = simulator_for(link, num_bits, bits_per_symbol)
+    points, layout = simulator.points(snr_db), simulator.layout
+    checks.integer("min_errors", min_errors)
+    checks.number("confidence", confidence, 0.5, 0.999999)
+    if num_examples is not None:
+        limit = checks.integer("num_examples", num_examples)
+    elif max_examples is not None:
+        limit = checks.integer("max_examples", max_examples)
+    else:
+        limit = -(-DEFAULT_MAX_BITS // layout.num_bits)
+
+    counter, running = ErrorCounter(layout, len(points)), np.arange(len(points))
+    bar = tqdm(total=limit, unit=" examples", disable=not progress, leave=False, unit_scale=True)
+    with borrowed(link, seed), bar:
+        for bits, count in batches(layout, limit, seed, batch_size):
+            receive = simulator.send(bits)
+            for point in running.tolist():
+                decided = _decide(receive(points[point].tolist()), bits.shape)
+                counter.add(point, (decided != bits.view(bool))[:count])
+            bar.update(count)
+            if num_examples is None:
+                running = np.flatnonzero(counter.errors[:, 0].min(axis=1) < min_errors)
+                if not running.size:
+                    break
+
+    rates, intervals = counter.rates(), counter.intervals(confidence)
+    totals = (array[:, kind, 0] for kind in (0, 1) for array in (rates, intervals))
+    users = (array[:, kind, 1:] for kind in (0, 1) for array in (rates, intervals))
+    fields: list[Any] = [points, counter.examples, counter.errors[:, 0, 0], *totals, *users]
+    fields += [confidence, simulator.needs]
+    return ErrorRates(*fields)
+
+
+def _decide(logits: Any, shape: tuple[int, ...]) -> np.ndarray:
+    logits = logits if isinstance(logits, np.ndarray) else keras.ops.convert_to_numpy(logits)
+    if logits.shape != shape:
+        raise ValueError(
+            f"Expected `link` to return one logit per bit, {shape}. Received: {logits.shape}"
+        )
+    if np.isnan(logits).any():
+        raise ValueError("`link` returned NaN. Call it directly on some bits to see the cause.")
+    return logits > 0

@@ -1,0 +1,54 @@
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.running import batches, borrowed, compiled, layout_of
+from keras_noma_papr.links.ofdm.link import OFDMLink
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.iq import to_iq
+from keras_noma_papr.ops.qam import check_bits_per_symbol, qam_map
+
+__all__ = ["evm"]
+
+
+def evm(
+    link: Any,
+    num_examples: int = 2000,
+    *,
+    seed: int = 0,
+    num_bits: int | None = None,
+    bits_per_symbol: int | None = None,
+) -> float:
+    """The error vector magnitude without noise or fading, as a share: 0.08 is 8%.
+
+    It is the RMS distance between the QAM symbols sent and those that the link's own receiver
+    estimates, over the RMS symbol, after the best common complex gain.
+
+    Args:
+        link: An `OFDMLink`, or your own model or function from bits to received QAM symbols.
+        num_bits: For your own link, the bits in an example.
+        bits_per_symbol: For your own link, the bits in a QAM symbol.
+
+    >>> round(evm(OFDMLink(input_backoff_db=3.7)), 2)
+    0.1
+    """
+    layout = layout_of(link, num_bits, bits_per_symbol)
+    size = check_bits_per_symbol(layout.bits_per_symbol[0])
+    receive = compiled(link, _estimates) if isinstance(link, OFDMLink) else link
+    gram = np.zeros((2, 2), complex)
+    with borrowed(link, seed):
+        for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):
+            bits = keras.ops.cast(bits, "float32")
+            pair = ops.stack([qam_map(bits, size), to_iq(receive(bits), "the link's output")])
+            rows = (ops.convert_to_numpy(pair)[:, :count] @ [1, 1j]).reshape(2, -1)
+            gram += rows @ rows.conj().T
+    return float(np.sqrt(np.maximum((gram[0, 0] * gram[1, 1]).real / abs(gram[0, 1]) ** 2 - 1, 0)))
+
+
+def _estimates(link: OFDMLink, bits: Tensor) -> Tensor:
+    signals = link.transmit(bits)
+    subcarriers = link.receiver.demodulate(signals["amplifier"])
+    return link.receiver.estimate(subcarriers, ops.zeros(()), **signals["told"])[0]

@@ -1,0 +1,99 @@
+"""The back-off that meets an ACPR, and the SNR that meets an error rate."""
+
+import functools
+import math
+from typing import Any
+
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.error_rate import error_rates
+from keras_noma_papr.evaluation.running import borrowed
+from keras_noma_papr.evaluation.signal_quality import spectrum
+from keras_noma_papr.evaluation.simulators import simulator_for
+from keras_noma_papr.layers.back_off import BackOff
+from keras_noma_papr.layers.base import find_layers
+
+__all__ = ["backoff_for_acpr", "snr_for_ber"]
+
+LOWEST_BACKOFF_DB, HIGHEST_BACKOFF_DB = -20.0, 40.0
+LOWEST_SNR_DB, HIGHEST_SNR_DB = -20.0, 70.0
+
+
+def backoff_for_acpr(link: Any, acpr_db: float, **options: Any) -> float:
+    """The least input back-off in dB that meets `acpr_db`. The link keeps its own back-off.
+
+    It is `inf` if even 40 dB does not meet it, and -20 dB at the least.
+
+    Args:
+        link: An OFDM link, or your own Keras model from bits to an amplifier's output, with one
+            `BackOff` layer in it.
+        options: Passed on to `spectrum`.
+
+    >>> round(backoff_for_acpr(OFDMLink(), -45))
+    11
+    """
+    from scipy.optimize import brentq
+
+    checks.acpr("acpr_db", acpr_db)
+    layers = list(find_layers(link, BackOff)) if hasattr(link, "layers") else []
+    if len(layers) != 1:
+        raise ValueError(f"Expected `link` to hold one BackOff layer. Received: {len(layers)}")
+
+    @functools.cache
+    def excess(backoff_db: float) -> float:
+        layers[0].db = backoff_db
+        if math.isnan(measured := spectrum(link, **options).acpr_db):
+            raise ValueError("Expected a link with `oversampling` of 3 or more, to see its ACPR.")
+        return measured - acpr_db
+
+    with borrowed(link, 0):
+        # Walk from a usual back-off to the crossing, since a model's far ends may not be monotonic.
+        near = 4.0
+        step = 4.0 if excess(near) > 0 else -4.0
+        while LOWEST_BACKOFF_DB <= near + step <= HIGHEST_BACKOFF_DB:
+            if excess(near) * excess(near + step) <= 0:
+                return float(brentq(excess, near, near + step, xtol=0.002))
+            near += step
+    return math.inf if step > 0 else near
+
+
+def snr_for_ber(
+    link: Any, ber: float = 1e-3, *, rate: str = "ber", min_errors: int = 4000, **options: Any
+) -> float:
+    """The SNR in dB at which the error rate falls to `ber`; `inf` if it has not by 70 dB.
+
+    With several users it is the first user's SNR at which all of them have got there. The default
+    `min_errors` fixes it within about 0.03 dB, unless the curve flattens near `ber`.
+
+    Args:
+        link: Anything that `error_rates` takes.
+        rate: `"ser"` applies the target to the symbol or message error rate.
+        options: Passed on to `error_rates`.
+
+    >>> round(snr_for_ber(OFDMLink(input_backoff_db=30), 1e-3, progress=False) - 30, 1)
+    9.8
+    """
+    checks.number("ber", ber, 1e-9, 0.4)
+    layout = simulator_for(link, options.get("num_bits"), options.get("bits_per_symbol")).layout
+    trials = np.array(layout.bits_per_user)
+    if checks.one_of("rate", rate, ("ber", "ser")) == "ser":
+        trials //= layout.bits_per_symbol
+
+    def crossing(points: np.ndarray, errors: int) -> float:
+        examples = math.ceil(errors / ber / trials.min())
+        # Points well above the target stop early; those near it run to the limit.
+        result = error_rates(link, points, min_errors=3 * errors, max_examples=examples, **options)
+        worst = getattr(result, f"user_{rate}").max(axis=1)
+        first = int(np.argmax(worst <= ber))
+        if worst[first] > ber or first == 0:
+            return math.inf if worst[first] > ber else -math.inf
+        logs = np.log(np.maximum(worst[[first, first - 1]], ber / errors))
+        return float(np.interp(math.log(ber), logs, points[[first, first - 1]]))
+
+    snr_db = crossing(np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, 3.0), 100)
+    checks.integer("min_errors", min_errors)
+    for width in (0.4, 1.2, 3.6, 10.0) if math.isfinite(snr_db) else ():
+        if math.isfinite(fine := crossing(snr_db + width * np.arange(-2, 3), min_errors)):
+            return fine
+    return max(snr_db, LOWEST_SNR_DB) if snr_db < 0 else math.inf

@@ -1,0 +1,79 @@
+"""Running a link many times: compiled, in batches of one size, repeatably, leaving no trace."""
+
+import contextlib
+import functools
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.links.base import BitLayout, Link
+from keras_noma_papr.ops.backend import compile_function
+
+# Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
+BITS_PER_BATCH = 2**17
+MAX_BITS_PER_EXAMPLE = 2**24
+
+
+def compiled(link: keras.Model, function: Callable[..., Any]) -> Callable[[Any], Any]:
+    """`function(link, inputs)`, traced once for the life of the link."""
+    # Inside a plain object, Keras neither tracks nor saves the cache.
+    cache = vars(link).setdefault("_compiled", types.SimpleNamespace(functions={})).functions
+    if function not in cache:
+        cache[function] = compile_function(functools.partial(function, link), link)
+    return cache[function]
+
+
+@contextlib.contextmanager
+def borrowed(link: Any, seed: int) -> Iterator[None]:
+    """Seeds the link's noise, and afterwards restores its SNR, back-off and all other state."""
+    checks.integer("seed", seed, 0)
+    state = link.non_trainable_variables if isinstance(link, keras.Layer) else []
+    before = [variable.numpy().copy() for variable in state]
+    generator = np.random.default_rng([seed, 1])
+    try:
+        for variable in state:
+            if variable.name == "seed_generator_state":
+                variable.assign(np.array([generator.integers(2**30), 0], variable.dtype))
+        yield
+    finally:
+        for variable, value in zip(state, before, strict=True):
+            variable.assign(value)
+
+
+def batches(
+    layout: BitLayout, num_examples: int, seed: int, batch_size: int | None = None
+) -> Iterator[tuple[np.ndarray, int]]:
+    """Batches of random bits, each with the number of its rows that count.
+
+    The last batch is as large as the others, because a new size would be compiled anew.
+    """
+    size = max(1, BITS_PER_BATCH // layout.num_bits) if batch_size is None else batch_size
+    generator = np.random.default_rng([seed, 0])
+    for start in range(0, num_examples, checks.integer("batch_size", size)):
+        yield layout.random_bits(size, generator), min(size, num_examples - start)
+
+
+def layout_of(link: Any, num_bits: Any = None, bits_per_symbol: Any = None) -> BitLayout:
+    """The layout of a link's bits, from the link itself or from what the caller says of it."""
+    if isinstance(link, Link):
+        num_bits = link.layout.bits_per_user if num_bits is None else num_bits
+        bits_per_symbol = bits_per_symbol or link.layout.bits_per_symbol
+    checks.instance("link", link, Callable, "a link, a Keras model or a function")
+    if num_bits is None and (shape := getattr(link, "input_shape", None)) and len(shape) == 2:
+        num_bits = shape[-1]
+    if num_bits is None:
+        raise ValueError(
+            "Expected `num_bits`, the number of bits in one example, for a link that does not "
+            "start with `keras.Input((num_bits,))`."
+        )
+    users = [checks.integer("num_bits", n, 1, MAX_BITS_PER_EXAMPLE) for n in np.ravel(num_bits)]
+    sizes = [checks.integer("bits_per_symbol", m) for m in np.ravel(bits_per_symbol or 1)]
+    sizes = sizes * len(users) if len(sizes) == 1 else sizes
+    if len(sizes) != len(users) or np.any(np.mod(users, sizes)):
+        what = f"a divisor of each user's number of bits, {users}"
+        raise ValueError(checks.expected("bits_per_symbol", what, bits_per_symbol))
+    return BitLayout(tuple(users), tuple(sizes))

@@ -1,0 +1,117 @@
+"""The peaks and the spectrum of a link's signal.
+
+Each function takes an OFDM link. In its place, your own Keras model or function from bits to the
+samples to measure also works, with `num_bits`, and `oversampling` and `cyclic_prefix` if needed.
+"""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.evaluation.signal_source import SignalSource
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.fourier import dft
+from keras_noma_papr.ops.iq import squared_magnitude
+from keras_noma_papr.ops.ofdm import count_subcarriers
+from keras_noma_papr.ops.power import acpr_db, papr
+from keras_noma_papr.ops.units import to_db
+
+__all__ = ["PAPRDistribution", "Spectrum", "papr_ccdf", "spectrum"]
+
+# This many bits fix the ACPR within about 0.03 dB at -28 dB, and 0.1 dB at -45 dB.
+SPECTRUM_BITS = 2**20
+PAPR_STEP_DB = 0.01
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class PAPRDistribution(Result):
+    """`ccdf` is the share of symbols whose PAPR exceeds each level of `papr_db`."""
+
+    papr_db: np.ndarray
+    ccdf: np.ndarray
+    num_examples: int
+
+    def at(self, probability: float) -> float:
+        """The PAPR in dB that this share of the symbols exceeds."""
+        if checks.number("probability", probability, 0, 1) * self.num_examples < 1:
+            what = f"at least 1/{self.num_examples}; measure with a larger `num_examples`"
+            raise ValueError(checks.expected("probability", what, probability))
+        return float(self.papr_db[np.argmax(self.ccdf <= probability)])
+
+    def __repr__(self) -> str:
+        shares = [10.0**-k for k in range(1, int(np.log10(self.num_examples)))]
+        levels = "".join(f", {self.at(share):.2f} dB at {share:.0e}" for share in shares)
+        return f"{self.name or 'PAPR'}: median {self.at(0.5):.2f} dB{levels}"
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Spectrum(Result):
+    """The mean spectrum of single symbols, and the figures that follow from it.
+
+    Attributes:
+        frequency: In units of the occupied band, which runs from -1/2 to 1/2.
+        psd_db: Power per band, so that a flat signal of power 1 reads 0 dB in its band.
+        acpr_db: The worse adjacent band over the main band. NaN below 3 times oversampling.
+        output_backoff_db: The amplifier's saturated power, by default 1, over the signal's power.
+    """
+
+    frequency: np.ndarray
+    psd_db: np.ndarray
+    acpr_db: float
+    output_backoff_db: float
+
+    def __repr__(self) -> str:
+        figures = f"ACPR {self.acpr_db:.2f} dB, output back-off {self.output_backoff_db:.2f} dB"
+        return f"{self.name or 'Spectrum'}: {figures}"
+
+
+def papr_ccdf(
+    link: Any, num_examples: int = 50_000, *, seed: int = 0, **own_link: Any
+) -> PAPRDistribution:
+    """The distribution of the PAPR of single symbols, before the amplifier, to 0.01 dB.
+
+    >>> round(papr_ccdf(OFDMLink(), 20_000).at(1e-2))
+    10
+    """
+    source = SignalSource(link, "transmitter", **own_link)
+    counts = np.zeros(round(100 / PAPR_STEP_DB), "int64")
+    for values in source.measure(papr, num_examples, seed):
+        steps = np.ceil(to_db(np.maximum(values.ravel(), 1)) / PAPR_STEP_DB).astype(int)
+        counts += np.bincount(steps, minlength=len(counts))
+    counts, total = np.trim_zeros(counts, "b"), int(counts.sum())
+    levels = np.round(PAPR_STEP_DB * np.arange(len(counts)), 2)
+    return PAPRDistribution(levels, (total - np.cumsum(counts)) / total, total)
+
+
+def spectrum(
+    link: Any, num_examples: int | None = None, *, seed: int = 0, **own_link: Any
+) -> Spectrum:
+    """The power spectral density, ACPR and output back-off behind the amplifier.
+
+    >>> round(spectrum(OFDMLink(input_backoff_db=3.7)).acpr_db)
+    -26
+    """
+    source = SignalSource(link, "amplifier", **own_link)
+    if num_examples is None:
+        num_examples = -(-SPECTRUM_BITS // source.layout.num_bits)
+    total, rows = np.zeros(1), 0
+    for powers in source.measure(_bin_powers, num_examples, seed):
+        powers = powers.reshape(-1, powers.shape[-1])
+        total, rows = total + powers.sum(axis=0), rows + len(powers)
+    powers, size = total / (rows * len(total)), len(total)
+    count = count_subcarriers((size,), source.framing[0], 0)
+    acpr = np.nan
+    if size >= 3 * count:
+        bands = powers[size // 2 - 3 * count // 2 :][: 3 * count].reshape(3, count).sum(axis=1)
+        acpr = float(acpr_db(ops.convert_to_tensor(bands, "float32")))
+    frequency = (np.arange(size) - size // 2) / count
+    backoff = float(to_db(source.saturation**2 / powers.sum()))
+    return Spectrum(frequency, to_db(powers * count + 1e-30), acpr, backoff)
+
+
+def _bin_powers(x: Tensor) -> Tensor:
+    return squared_magnitude(dft(x))

@@ -1,0 +1,72 @@
+"""Each function takes one result, a list of them, or a dict from labels to them."""
+
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.comparison import BackOffSweep
+from keras_noma_papr.evaluation.error_rate import ErrorRates
+from keras_noma_papr.evaluation.signal_quality import PAPRDistribution, Spectrum
+from keras_noma_papr.plots.base import Axes, Results, axes, curves, with_legend
+
+__all__ = ["backoff_sweep", "error_rates", "papr_ccdf", "spectrum"]
+
+USER_LINES = ("-", "--", ":", "-.")
+SWEEP_LABELS = {
+    "input_backoff_db": "Input back-off (dB)",
+    "output_backoff_db": "Output back-off (dB)",
+    "acpr_db": "ACPR (dB)",
+    "peak_snr_db": "Peak SNR (dB)",
+    "total_degradation_db": "Total degradation (dB)",
+}
+
+
+def error_rates(results: Results[ErrorRates], ax: Axes = None, rate: str = "ber") -> Axes:
+    """Each user's `"ber"` or `"ser"` against the first user's SNR, with its confidence band."""
+    unit = {"ber": "Bit", "ser": "Symbol"}[checks.one_of("rate", rate, ("ber", "ser"))]
+    ax = axes(ax, "SNR (dB)", f"{unit} error rate")
+    for result, label, style in curves(results, ErrorRates, ax):
+        snr_db = result.snr_db.reshape(len(result.snr_db), -1)[:, 0]
+        rates, intervals = (getattr(result, f"user_{rate}{end}") for end in ("", "_interval"))
+        for user in range(rates.shape[1]):
+            seen = rates[:, user] > 0
+            name = label if rates.shape[1] == 1 else f"{label}, user {user}".removeprefix(", ")
+            line = USER_LINES[user % len(USER_LINES)]
+            ax.semilogy(snr_db[seen], rates[seen, user], label=name, linestyle=line, **style)
+            band = intervals[seen, user].T
+            ax.fill_between(snr_db[seen], *band, color=style["color"], alpha=0.15, linewidth=0)
+        if rates.shape[1] > 1:
+            ax.set_xlabel("SNR of user 0 (dB)")
+    return with_legend(ax, loc="lower left")
+
+
+def papr_ccdf(results: Results[PAPRDistribution], ax: Axes = None) -> Axes:
+    """The share of symbols above each PAPR, down to the last ten symbols."""
+    ax = axes(ax, "PAPR (dB)", "Share of symbols above")
+    for result, label, style in curves(results, PAPRDistribution, ax):
+        shown = (result.ccdf * result.num_examples >= 10) & (result.ccdf < 0.999)
+        ax.semilogy(result.papr_db[shown], result.ccdf[shown], label=label, markevery=0.15, **style)
+    return with_legend(ax)
+
+
+def spectrum(results: Results[Spectrum], ax: Axes = None) -> Axes:
+    """Power spectral density across the occupied band and its two neighbours."""
+    ax = axes(ax, "Frequency (occupied bandwidths)", "Power spectral density (dB)")
+    for result, label, style in curves(results, Spectrum, ax):
+        shown = np.abs(result.frequency) <= 1.5
+        psd_db = np.maximum(result.psd_db, result.psd_db.max() - 100)
+        ax.plot(result.frequency[shown], psd_db[shown], label=label, markevery=0.2, **style)
+    return with_legend(ax, loc="lower center")
+
+
+def backoff_sweep(
+    results: Results[BackOffSweep],
+    ax: Axes = None,
+    x: str = "output_backoff_db",
+    y: str = "total_degradation_db",
+) -> Axes:
+    """Any column of a back-off sweep against another, such as `x="acpr_db"`."""
+    checks.one_of("x", x, SWEEP_LABELS)
+    ax = axes(ax, SWEEP_LABELS[x], SWEEP_LABELS[checks.one_of("y", y, SWEEP_LABELS)])
+    for result, label, style in curves(results, BackOffSweep, ax):
+        ax.plot(getattr(result, x), getattr(result, y), label=label, **style)
+    return with_legend(ax)
