@@ -10,63 +10,63 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.links.waveforms.networks import ConvolutionalNetwork, dense_network
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 
 __all__ = ["ConvolutionalAutoencoder", "DenseAutoencoder"]
 
-# The dense layers grow with the square of the subcarriers: 29 million weights at this size.
+# The last dense layer grows with the square of the subcarriers: 23 million weights at this size.
 MAX_SUBCARRIERS = 512
 
 
-class _Coder(keras.layers.Layer):
-    """Subcarriers to subcarriers, through a network that sees them at some oversampling."""
+class AutoencoderHalf(keras.layers.Layer):
+    """Subcarriers to subcarriers through a network, which sees samples if given `oversampling`."""
 
-    def __init__(
-        self, hidden: list[keras.Layer], grid: Grid, oversampling: int, as_published: bool
-    ) -> None:
-        super().__init__(autocast=False, name=type(self).__name__.strip("_").lower())
-        count = checks.integer("num_subcarriers", grid.num_subcarriers, 1, MAX_SUBCARRIERS)
-        self.oversampling, self.as_published = oversampling, as_published
-        # A dense layer followed by the filter is just a smaller dense layer.
-        size = count * max(1, oversampling) if as_published else count
-        start = "glorot_uniform" if as_published else "zeros"
-        self.network = keras.Sequential(
-            [
-                keras.Input((count * max(1, oversampling), 2)),
-                *hidden,
-                keras.layers.Flatten(),
-                keras.layers.Dense(2 * size, kernel_initializer=start),
-            ]
-        )
+    def __init__(self, network: keras.Layer, oversampling: int | None, has_skip: bool) -> None:
+        super().__init__(autocast=False)
+        self.network, self.oversampling, self.has_skip = network, oversampling, has_skip
         self.built = True
 
-    def transform(self, subcarriers: Tensor) -> Tensor:
+    def call(self, subcarriers: Tensor, noise_power: Tensor = None) -> Any:
         x = modulate(subcarriers, self.oversampling) if self.oversampling else subcarriers
         y = ops.cast(self.network(ops.reshape(x, (-1, *x.shape[-2:]))), "float32")
         y = ops.reshape(y, (*ops.shape(x)[:-2], y.shape[-1] // 2, 2))
-        if not self.as_published:
-            return subcarriers + y
-        return demodulate(y, self.oversampling) if self.oversampling else y
+        if self.has_skip:
+            y = subcarriers + y
+        elif self.oversampling:
+            y = demodulate(y, self.oversampling)
+        return y if noise_power is None else (y, noise_power)
 
 
-class _Encoder(_Coder):
-    def call(self, symbols: Tensor) -> Tensor:
-        return self.transform(symbols)
+@dataclasses.dataclass(frozen=True)
+class _Autoencoder(Waveform):
+    as_published: bool = dataclasses.field(default=False, kw_only=True)
 
+    def _network(self, length: int, last: keras.Layer, is_encoder: bool) -> keras.Layer:
+        """A built layer from I/Q `[B, length, 2]` through the `last` dense layer."""
+        raise NotImplementedError
 
-class _Decoder(_Coder):
-    def call(self, subcarriers: Tensor, noise_power: Tensor) -> tuple[Tensor, Tensor]:
-        return self.transform(subcarriers), noise_power
+    def _half(self, grid: Grid, oversampling: int | None) -> AutoencoderHalf:
+        count = checks.integer("num_subcarriers", grid.num_subcarriers, 1, MAX_SUBCARRIERS)
+        length = count * (oversampling or 1)
+        if self.as_published:
+            last = keras.layers.Dense(2 * length)
+        else:  # a dense layer followed by the filter is just a smaller dense layer
+            last = keras.layers.Dense(2 * count, kernel_initializer="zeros")
+        network = self._network(length, last, is_encoder=oversampling is not None)
+        return AutoencoderHalf(network, oversampling, has_skip=not self.as_published)
 
+    def encoder(self, grid: Grid) -> Coder:
+        return self._half(grid, grid.oversampling)
 
-def _activation() -> list[keras.Layer]:
-    return [keras.layers.Activation("selu"), keras.layers.BatchNormalization(momentum=0.95)]
+    def decoder(self, grid: Grid) -> Coder:
+        return self._half(grid, None)
 
 
 @register
 @dataclasses.dataclass(frozen=True)
-class ConvolutionalAutoencoder(Waveform):
+class ConvolutionalAutoencoder(_Autoencoder):
     """The CAE of Huleihel et al., Fig. 3 and Table I, for up to 512 subcarriers.
 
     The encoder reads the oversampled symbol and the decoder the subcarriers. Each is two
@@ -79,27 +79,15 @@ class ConvolutionalAutoencoder(Waveform):
             that starts at zero. That learns in a small fraction of the steps.
     """
 
-    as_published: bool = False
-
-    def _hidden(self, widths: Sequence[int]) -> list[keras.Layer]:
-        layers: list[Any] = []
-        if self.as_published:
-            layers += [keras.layers.Permute((2, 1)), keras.layers.Reshape((-1, 1))]
-        for width in widths:
-            padding = keras.layers.ZeroPadding1D(2 if self.as_published else 1)
-            layers += [padding, keras.layers.Conv1D(width, 3), *_activation()]
-        return layers
-
-    def encoder(self, grid: Grid) -> Coder:
-        return _Encoder(self._hidden((13, 11)), grid, grid.oversampling, self.as_published)
-
-    def decoder(self, grid: Grid) -> Coder:
-        return _Decoder(self._hidden((11, 13)), grid, 0, self.as_published)
+    def _network(self, length: int, last: keras.Layer, is_encoder: bool) -> keras.Layer:
+        widths = (13, 11) if is_encoder else (11, 13)
+        channels, padding = (1, 2) if self.as_published else (2, 1)
+        return ConvolutionalNetwork(length, channels, widths, padding, last)
 
 
 @register
 @dataclasses.dataclass(frozen=True)
-class DenseAutoencoder(Waveform):
+class DenseAutoencoder(_Autoencoder):
     """The paper's fully connected autoencoder: the CAE with dense layers for its convolutions.
 
     Args:
@@ -107,19 +95,11 @@ class DenseAutoencoder(Waveform):
         as_published: As in `ConvolutionalAutoencoder`.
     """
 
-    units: tuple[int, ...] = (2500, 3500)
-    as_published: bool = False
+    units: Sequence[int] = (2500, 3500)
 
     def __post_init__(self) -> None:
         for width in checks.sequence("units", self.units, "one width per hidden layer"):
             checks.integer("units", width, 1, 16_384)
 
-    def _hidden(self) -> list[keras.Layer]:
-        blocks = ([keras.layers.Dense(width), *_activation()] for width in self.units)
-        return [keras.layers.Flatten(), *(layer for block in blocks for layer in block)]
-
-    def encoder(self, grid: Grid) -> Coder:
-        return _Encoder(self._hidden(), grid, grid.oversampling, self.as_published)
-
-    def decoder(self, grid: Grid) -> Coder:
-        return _Decoder(self._hidden(), grid, 0, self.as_published)
+    def _network(self, length: int, last: keras.Layer, is_encoder: bool) -> keras.Layer:
+        return dense_network(length, self.units, last)

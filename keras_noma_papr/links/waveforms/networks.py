@@ -1,0 +1,60 @@
+"""The networks inside the autoencoders. Both map I/Q `[B, length, 2]` to a dense layer's output."""
+
+from collections.abc import Sequence
+
+import keras
+from keras import ops
+
+from keras_noma_papr.ops.backend import Tensor
+
+KERNEL_SIZE = 3
+
+# Keras's 0.99 would leave the statistics far behind after a short training.
+MOMENTUM = 0.95
+
+
+def dense_network(length: int, widths: Sequence[int], last: keras.Layer) -> keras.Sequential:
+    layers = [keras.Input((length, 2)), keras.layers.Flatten()]
+    for width in widths:
+        layers += [keras.layers.Dense(width, "selu"), keras.layers.BatchNormalization(-1, MOMENTUM)]
+    return keras.Sequential([*layers, last])
+
+
+class ConvolutionalNetwork(keras.layers.Layer):
+    """Convolutions with SELU and batch normalisation, and then the `last` dense layer.
+
+    It works on `[channels, time, batch]`. With a dozen channels, that keeps every sum on long
+    rows, which is three times as fast on a CPU as `Conv1D`.
+    """
+
+    def __init__(
+        self, length: int, channels: int, widths: Sequence[int], padding: int, last: keras.Layer
+    ) -> None:
+        super().__init__()
+        self.channels, self.padding, self.last = channels, padding, last
+        self.kernels, self.biases, self.normalizations = [], [], []
+        length = 2 * length // channels
+        for width in widths:
+            self.kernels.append(self.add_weight((KERNEL_SIZE, channels, width), "lecun_normal"))
+            self.biases.append(self.add_weight((width, 1), "zeros"))
+            self.normalizations.append(keras.layers.BatchNormalization(0, MOMENTUM))
+            self.normalizations[-1].build((width, None))
+            channels, length = width, length + 2 * padding - KERNEL_SIZE + 1
+        last.build((None, channels * length))
+        self.built = True
+
+    def call(self, signal: Tensor) -> Tensor:
+        length = 2 * signal.shape[1] // self.channels
+        x = ops.transpose(signal)
+        for kernel, bias, normalize in zip(
+            self.kernels, self.biases, self.normalizations, strict=True
+        ):
+            _, channels, width = kernel.shape
+            x = ops.reshape(x, (channels, length, -1))
+            x = ops.pad(x, [(0, 0), (self.padding, self.padding), (0, 0)])
+            length += 2 * self.padding - KERNEL_SIZE + 1
+            shifts = ops.concatenate([x[:, tap : tap + length] for tap in range(KERNEL_SIZE)])
+            taps = ops.transpose(ops.reshape(kernel, (-1, width)))
+            x = ops.matmul(taps, ops.reshape(shifts, (KERNEL_SIZE * channels, -1)))
+            x = normalize(ops.selu(x + bias))
+        return self.last(ops.transpose(ops.reshape(x, (width * length, -1))))
