@@ -16,6 +16,9 @@ from tests.signals import as_iq, gaussian, gradient, numpy
 tensorflow_only = pytest.mark.skipif(
     keras.backend.backend() != "tensorflow", reason="needs the TensorFlow backend"
 )
+needs_sionna = pytest.mark.skipif(
+    keras.backend.backend() == "jax", reason="Sionna does not run on JAX"
+)
 
 
 @functools.cache

@@ -5,6 +5,8 @@ from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
+from keras_noma_papr.layers.channels.fading import FadingChannel
+from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel, BroadcastChannel
 from keras_noma_papr.layers.ofdm import BandPassFilter, OFDMDemodulator, OFDMModulator
 from keras_noma_papr.layers.power_normalization import PowerNormalization
@@ -18,6 +20,7 @@ __all__ = [
     "BandPassFilter",
     "BroadcastChannel",
     "BussgangCompensator",
+    "FadingChannel",
     "OFDMDemodulator",
     "OFDMModulator",
     "PowerNormalization",
@@ -26,4 +29,5 @@ __all__ = [
     "RAPPAmplifier",
     "SignalLayer",
     "SignalPenalty",
+    "SionnaChannel",
 ]

@@ -1,6 +1,7 @@
 """Links, which join a transmitter, a channel and a receiver, and the waveforms they carry."""
 
 from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.coded_link import CodedLink
 from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
 from keras_noma_papr.links.ofdm.link import OFDMLink
 from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
@@ -19,6 +20,7 @@ from keras_noma_papr.links.waveforms.tone_reservation import ToneReservation
 __all__ = [
     "AmplifiedLink",
     "ClipAndFilter",
+    "CodedLink",
     "ConvolutionalAutoencoder",
     "DFTSpread",
     "DenseAutoencoder",

@@ -3,6 +3,7 @@
 from keras_noma_papr.ops.envelope import clip, rapp
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import conjugate, divide, in_form_of, multiply, squared_magnitude, to_iq
+from keras_noma_papr.ops.multipath import convolve, frequency_response
 from keras_noma_papr.ops.noise import complex_normal
 from keras_noma_papr.ops.ofdm import demodulate, modulate, remove_prefix
 from keras_noma_papr.ops.power import acpr_db, band_powers, bussgang_gain, mean_power, papr
@@ -16,10 +17,12 @@ __all__ = [
     "clip",
     "complex_normal",
     "conjugate",
+    "convolve",
     "demodulate",
     "dft",
     "divide",
     "ebno_to_snr_db",
+    "frequency_response",
     "from_db",
     "in_form_of",
     "inverse_dft",

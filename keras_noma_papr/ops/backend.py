@@ -30,10 +30,19 @@ def require(valid: Tensor, x: Tensor, message: str) -> Tensor:
     return x
 
 
-@functools.cache
+def is_inferring_shapes() -> bool:
+    """Whether this is the pass without data in which Keras on PyTorch finds the shapes."""
+    return keras.backend.backend() == "torch" and ops.zeros(()).is_meta
+
+
 def has_accelerator() -> bool:
-    if keras.backend.backend() == "torch":
-        return ops.zeros(()).device.type != "cpu"
+    if keras.backend.backend() == "torch":  # not cached: it changes while shapes are inferred
+        return ops.zeros(()).device.type not in ("cpu", "meta")
+    return _lists_accelerator()
+
+
+@functools.cache
+def _lists_accelerator() -> bool:
     return not keras.distribution.list_devices()[0].startswith("cpu")
 
 

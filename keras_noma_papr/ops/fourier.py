@@ -40,9 +40,7 @@ def inverse_dft(x: Tensor, size: int | None = None, scale: float | None = None) 
 def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: float) -> Tensor:
     """`y[m] = scale * sum over n of x[n] exp(2j pi n m / period)`."""
     if len(inputs) * len(outputs) <= MATRIX_LIMIT and not has_accelerator():
-        rows = ops.reshape(x, (-1, 2 * len(inputs)))
-        product = ops.matmul(rows, _matrix(inputs, outputs, period, scale))
-        return ops.reshape(product, (*ops.shape(x)[:-2], len(outputs), 2))
+        return apply_matrix(x, _matrix(inputs, outputs, period, scale))
     parts = [_spread(part, inputs, abs(period)) for part in ops.unstack(x, axis=-1)]
     # Keras has no inverse FFT; swapping I and Q on both sides of the forward one gives it.
     order = -1 if period > 0 else 1
@@ -52,9 +50,19 @@ def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: flo
 
 @functools.lru_cache(maxsize=32)
 def _matrix(inputs: range, outputs: range, period: int, scale: float) -> np.ndarray:
-    factors = scale * np.exp(2j * np.pi * np.outer(inputs, outputs) / period)
+    return iq_matrix(scale * np.exp(2j * np.pi * np.outer(inputs, outputs) / period))
+
+
+def iq_matrix(factors: np.ndarray) -> np.ndarray:
+    """A complex matrix `[N, M]` as the real one that `apply_matrix` takes."""
     rows = np.stack([factors, 1j * factors], axis=1)  # what a unit I and a unit Q turn into
-    return rows.astype(np.complex64).view(np.float32).reshape(2 * len(inputs), -1)
+    return rows.astype(np.complex64, order="C").view(np.float32).reshape(2 * len(factors), -1)
+
+
+def apply_matrix(x: Tensor, matrix: np.ndarray) -> Tensor:
+    """`[..., N, 2]` times an `iq_matrix`, as one real product: `[..., M, 2]`."""
+    product = ops.matmul(ops.reshape(x, (-1, matrix.shape[0])), matrix)
+    return ops.reshape(product, (*ops.shape(x)[:-2], matrix.shape[1] // 2, 2))
 
 
 def _spread(x: Tensor, indices: range, size: int) -> Tensor:

@@ -4,17 +4,22 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
 from keras_noma_papr.layers.qam import QAMDemapper
 from keras_noma_papr.links.model import Model
+from keras_noma_papr.links.ofdm.pilots import PilotEstimator
 from keras_noma_papr.links.waveforms.base import Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import TINY, conjugate, divide, multiply, squared_magnitude, to_iq
 from keras_noma_papr.ops.ofdm import demodulate
 
 __all__ = ["OFDMReceiver"]
+
+# What a receiver in fading takes, for each kind of channel knowledge.
+CHANNEL_INPUTS = {"perfect": "channel_response", "pilots": "pilots"}
 
 
 class ReceiverConstants(Layer):
@@ -34,17 +39,24 @@ class OFDMReceiver(Model):
     """`link.receiver`: the amplifier's output plus noise, complex or I/Q, to bit logits.
 
     It undoes back-off and gain with constants that its link has stored in it. A call takes more by
-    name: `side_information` from the transmitter, the `channel_response` of each subcarrier, and a
-    `noise_power` in place of the one at the link's `snr_db`.
+    name: `side_information` from the transmitter, the `channel_response` of each subcarrier or
+    the received samples of the `pilots`, and a `noise_power` in place of the one at the link's
+    `snr_db`.
 
     Args:
         waveform: Supplies the decoder.
         grid: The link's sizes.
         demapper: A layer from symbols and `noise_power` to logits, in place of QAM.
+        channel_knowledge: In fading, `"perfect"` or `"pilots"`.
     """
 
     def __init__(
-        self, waveform: Waveform, grid: Grid, demapper: keras.Layer | None = None, **kwargs: Any
+        self,
+        waveform: Waveform,
+        grid: Grid,
+        demapper: keras.Layer | None = None,
+        channel_knowledge: str | None = None,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.waveform, self.grid = waveform, grid
@@ -53,11 +65,21 @@ class OFDMReceiver(Model):
         self.constants = ReceiverConstants(grid.num_subcarriers)
         self.decoder = waveform.decoder(grid)
         self.demapper = demapper or QAMDemapper(grid.bits_per_symbol)
+        self.channel_knowledge = checks.one_of(
+            "channel_knowledge", channel_knowledge, (None, *CHANNEL_INPUTS)
+        )
+        if channel_knowledge == "pilots":
+            self.estimator = PilotEstimator(grid)
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
         specs = {"samples": keras.InputSpec("float32", (None, self.grid.num_samples, 2))}
         if "side_information" in self.waveform.needs:
             specs["side_information"] = keras.InputSpec("int32", (None,))
+        if self.channel_knowledge == "perfect":
+            shape = (None, self.grid.num_subcarriers, 2)
+            specs["channel_response"] = keras.InputSpec("float32", shape)
+        if self.channel_knowledge == "pilots":
+            specs["pilots"] = specs["samples"]
         return specs
 
     def demodulate(self, samples: Tensor) -> Tensor:
@@ -76,6 +98,7 @@ class OFDMReceiver(Model):
         gain: Tensor = None,
         side_information: Tensor = None,
         channel_response: Tensor = None,
+        pilots: Tensor = None,
     ) -> tuple[Tensor, Tensor]:
         """Equalises and decodes: the symbols, and the power of their errors."""
         if ("side_information" in self.waveform.needs) != (side_information is not None):
@@ -86,6 +109,9 @@ class OFDMReceiver(Model):
             )
         gain = self.compensator.current_gain() if gain is None else gain
         response = multiply(self.constants.response.value, gain)
+        if pilots is not None:
+            channel_response, error_power = self.estimator(pilots, noise_power)
+            noise_power = noise_power + error_power * squared_magnitude(response)
         if channel_response is not None:
             response = multiply(response, to_iq(channel_response, "channel_response"))
         noise_power = noise_power / (squared_magnitude(response) + TINY)
@@ -100,13 +126,23 @@ class OFDMReceiver(Model):
         side_information: Tensor = None,
         channel_response: Tensor = None,
         noise_power: Tensor = None,
+        pilots: Tensor = None,
     ) -> Tensor:
+        given = {"channel_response": channel_response, "pilots": pilots}
+        names = [name for name, value in given.items() if value is not None]
+        needed = [CHANNEL_INPUTS[self.channel_knowledge]] if self.channel_knowledge else []
+        if names != needed and (needed or pilots is not None):
+            raise ValueError(
+                f"Expected this receiver to be told of the channel by {needed or 'no pilots'}; see "
+                f"the link's `channel_knowledge`. Received: {names}"
+            )
         noise_power = self.constants.noise_power if noise_power is None else noise_power
         symbols, error_power = self.estimate(
             self.demodulate(samples),
             ops.convert_to_tensor(noise_power, "float32"),
             side_information=side_information,
             channel_response=channel_response,
+            pilots=None if pilots is None else self.demodulate(pilots),
         )
         return self.demapper(symbols, noise_power=error_power)
 

@@ -1,0 +1,67 @@
+from typing import Any, Self
+
+import keras
+from keras import ops
+
+from keras_noma_papr.layers.base import SignalLayer
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.iq import Shape, in_form_of, multiply, signal_shape, spec_in_form_of, to_iq
+from keras_noma_papr.ops.noise import SeedGenerator
+
+__all__ = ["FadingChannel"]
+
+
+class FadingChannel(SignalLayer):
+    """Base of the fading channels: `y = h * x`, with a fresh `h` of mean power 1 on every call.
+
+    Every row fades on its own, so a users' axis `[..., U, S]` gives each user a channel. A
+    subclass writes `draw`, with `self.seed_generator` as its only source of randomness, and any
+    link then takes it as `fading`.
+
+    Args:
+        return_response: Return `(y, h)`, both in the form of the input, for an equaliser.
+
+    Attributes:
+        max_delay: The longest echo in seconds, which a cyclic prefix must cover. It is 0 if a row
+            has one gain, and `None` if the gains along a row are independent.
+    """
+
+    max_delay: float | None = 0.0
+
+    def __init__(self, return_response: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.return_response = bool(return_response)
+        self.seed_generator = SeedGenerator()
+
+    def draw(self, shape: tuple[Tensor, ...]) -> Tensor:
+        """I/Q gains `[*shape, 2]` for a signal of this shape, or `[*shape[:-1], 1, 2]`."""
+        raise NotImplementedError
+
+    def fade(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The faded I/Q signal and the response, without noise. Links call this."""
+        response = ops.broadcast_to(self.draw(ops.shape(x)[:-1]), ops.shape(x))
+        return multiply(x, response), response
+
+    def for_link(self, subcarrier_spacing: float | None = None) -> Self:
+        """A link's own copy, for its symbols or for its subcarriers this many hertz apart."""
+        return type(self)(**self.arguments())
+
+    def call(self, signal: Tensor) -> Tensor:
+        return self.answer(signal, *self.fade(to_iq(signal)))
+
+    def answer(self, signal: Tensor, faded: Tensor, response: Tensor) -> Tensor:
+        faded = in_form_of(signal, faded)
+        return (faded, in_form_of(signal, response)) if self.return_response else faded
+
+    def response_shape(self, shape: Shape) -> Shape:
+        return shape
+
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> Any:
+        shape = signal_shape(signal)
+        specs = [spec_in_form_of(signal, s) for s in (shape, self.response_shape(shape))]
+        return tuple(specs) if self.return_response else specs[0]
+
+    def compute_output_shape(self, input_shape: Shape) -> Any:
+        dtype = "float32" if input_shape[-1] == 2 else "complex64"
+        specs = self.compute_output_spec(keras.KerasTensor(input_shape, dtype))
+        return keras.tree.map_structure(lambda spec: spec.shape, specs)
