@@ -5,6 +5,7 @@ import functools
 import hashlib
 import itertools
 import json
+import random
 import re
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -101,6 +102,22 @@ def _file_name(point: Any, seed: int) -> str:
     return f"{hashlib.sha256(text.encode()).hexdigest()[:24]}.json"
 
 
+class _KerasSeeds(random.Random):
+    """Stands in for the `random` module within Keras, and passes a new seed on to it."""
+
+    def seed(self, a: Any = None, version: int = 2) -> None:
+        super().seed(a, version)
+        random.seed(a, version)
+
+
 def _run_point(function: Callable[..., Any], seed: int, point: Mapping[str, Any]) -> Any:
-    keras.utils.set_random_seed(int(point.get("seed", seed)))
-    return plain(function(**point))
+    from unittest.mock import patch
+
+    # Keras takes each layer's seed from `random`, which a Dask worker's own threads also draw from.
+    seeds = _KerasSeeds()
+    with (
+        patch("keras.src.random.seed_generator.python_random", seeds),
+        patch("keras.src.utils.rng_utils.random", seeds),
+    ):
+        keras.utils.set_random_seed(int(point.get("seed", seed)))
+        return plain(function(**point))

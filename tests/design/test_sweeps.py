@@ -1,6 +1,8 @@
 import multiprocessing
+import random
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolExecutor
 
+import keras
 import pytest
 
 from keras_noma_papr.design import RunFolder, combinations, sweep
@@ -26,6 +28,19 @@ def test_a_point_does_not_depend_on_the_others(points, tmp_path):
     every = errors(tmp_path / "every", points)
     assert len(set(every)) == 6
     assert errors(tmp_path / "some", points[::-2]) == every[::-2]
+
+
+def test_seeds_are_those_of_keras_whoever_else_draws_from_random(tmp_path):
+    def layer_seed(stray_draws, own_seed=None):
+        if own_seed:
+            keras.utils.set_random_seed(own_seed)
+        for _ in range(stray_draws):
+            random.random()
+        return keras.initializers.GlorotUniform().seed
+
+    points = combinations(own_seed=[None, 7], stray_draws=[0, 3])
+    seeds = sweep(layer_seed, points, RunFolder(tmp_path, {}), seed=5, progress=False)
+    assert seeds == [layer_seed(0, 5)] * 2 + [layer_seed(0, 7)] * 2
 
 
 @pytest.mark.parametrize(("error", "left"), [(OSError, [2]), (KeyboardInterrupt, [2, 3])])
