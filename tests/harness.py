@@ -3,6 +3,7 @@
 import atexit
 import contextlib
 import functools
+import pickle
 import subprocess
 import sys
 from pathlib import Path
@@ -22,23 +23,27 @@ needs_sionna = pytest.mark.skipif(
 
 
 @functools.cache
-def _server():
-    command = [sys.executable, "-I", str(Path(__file__).with_name("serve.py"))]
+def _server(runtime):
+    command = [sys.executable, "-I", str(Path(__file__).with_name("serve.py")), runtime]
     server = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
     atexit.register(server.communicate)
     return server
 
 
-def serve(folder, *inputs):
-    """What the SavedModel in `folder` answers to each input, in a process without Keras."""
-    np.savez(folder / "inputs.npz", *inputs)
-    server = _server()
-    print(folder, file=server.stdin, flush=True)
+def serve(path, *inputs):
+    """What an exported model answers to each input, in a process without Keras.
+
+    A SavedModel takes an array or a list of them. A `.tflite` file takes a dict of its inputs by
+    name, and gives a list.
+    """
+    exchange = path.with_suffix(".pickle")
+    exchange.write_bytes(pickle.dumps(inputs))
+    server = _server("litert" if path.suffix == ".tflite" else "tensorflow")
+    print(path, file=server.stdin, flush=True)
     if server.stdout.readline() != "served\n":
         _server.cache_clear()
-        pytest.fail(f"TensorFlow alone could not serve {folder}")
-    with np.load(folder / "outputs.npz") as outputs:
-        return list(outputs.values())
+        pytest.fail(f"{path} could not be served without Keras")
+    return pickle.loads(exchange.read_bytes())
 
 
 @contextlib.contextmanager
@@ -59,6 +64,7 @@ class Subclassed(keras.Model):
         return self.inner(x)
 
 
+@pytest.mark.backends
 class LayerContract:
     """Override `make`, and `example` unless the layer takes a complex `[batch, 24]` signal.
 

@@ -11,6 +11,7 @@ from keras_noma_papr.evaluation.signal_quality import (
     papr_ccdf,
     spectrum,
 )
+from keras_noma_papr.evaluation.sionna_simulation import monte_carlo
 from keras_noma_papr.evaluation.theory import qam_ber
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "error_rates",
     "evm",
     "load",
+    "monte_carlo",
     "papr_ccdf",
     "qam_ber",
     "snr_for_ber",

@@ -1,11 +1,13 @@
 """What links and their halves share as Keras models."""
 
+import sys
 from typing import Any
 
 import keras
 
 from keras_noma_papr.configurable import Configurable
 from keras_noma_papr.files import PathLike, replacing
+from keras_noma_papr.ops.matrix_fft import without_fft
 
 
 class Model(Configurable, keras.Model):
@@ -35,6 +37,12 @@ class Model(Configurable, keras.Model):
 
     def export(self, filepath: PathLike, format: str = "tf_saved_model", **options: Any) -> None:
         """As in Keras, with the inputs of `input_specs` unless given an `input_signature`."""
-        if options.get("input_signature") is None:
-            return self.functional().export(filepath, format, **options)
-        return super().export(filepath, format, **options)
+        own = self if options.get("input_signature") else self.functional()
+        if format == "tf_saved_model":
+            return keras.Model.export(own, filepath, format, **options)
+        if format == "litert" and keras.backend.backend() == "tensorflow":
+            # Keras would fall back on TensorFlow's own operations, which a radio does not have.
+            builtins = [sys.modules["tensorflow"].lite.OpsSet.TFLITE_BUILTINS]
+            options.setdefault("target_spec", {"supported_ops": builtins})
+        with without_fft():
+            return keras.Model.export(own, filepath, format, **options)

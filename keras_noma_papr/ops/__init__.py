@@ -3,6 +3,7 @@
 from keras_noma_papr.ops.envelope import clip, rapp
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import conjugate, divide, in_form_of, multiply, squared_magnitude, to_iq
+from keras_noma_papr.ops.matrix_fft import without_fft
 from keras_noma_papr.ops.multipath import convolve, frequency_response
 from keras_noma_papr.ops.noise import complex_normal
 from keras_noma_papr.ops.ofdm import demodulate, modulate, remove_prefix
@@ -37,4 +38,5 @@ __all__ = [
     "squared_magnitude",
     "to_db",
     "to_iq",
+    "without_fft",
 ]

@@ -6,6 +6,7 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr.ops.backend import Tensor, has_accelerator
+from keras_noma_papr.ops.matrix_fft import is_without_fft, matrix_fft
 
 __all__ = ["dft", "inverse_dft"]
 
@@ -44,7 +45,8 @@ def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: flo
     parts = [_spread(part, inputs, abs(period)) for part in ops.unstack(x, axis=-1)]
     # Keras has no inverse FFT; swapping I and Q on both sides of the forward one gives it.
     order = -1 if period > 0 else 1
-    parts = ops.fft(tuple(parts[::order]))[::order]
+    fft: Tensor = matrix_fft if is_without_fft() else ops.fft
+    parts = fft(tuple(parts[::order]))[::order]
     return ops.stack([_select(part, outputs) for part in parts], axis=-1) * scale
 
 

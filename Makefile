@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test test-slow lint docs backends
+
+run: .venv/run.installed
+	$(BIN)/python examples/cae_ofdm.py $(ARGS)
+
+test: .venv/test.installed
+	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
+
+test-slow: .venv/test.installed
+	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
+
+lint: .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/docs.installed
+	$(BIN)/mkdocs build --strict --quiet
+
+# JAX and PyTorch side by side, one core each, where there is no TensorFlow.
+backends: .venv-backends/installed
+	$(MAKE) -j2 --output-sync test-on-jax test-on-torch
+
+test-on-%: .venv-backends/installed
+	KERAS_BACKEND=$* .venv-backends/bin/pytest -q -m backends -p no:cacheprovider $(ARGS)
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/run.installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install -q -e .
+	touch $@
+
+.venv/%.installed: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install -q -e ".[$*]"
+	touch $@
+
+# Sionna 2 cannot share an environment with Sionna 1.
+.venv-backends/installed: setup.cfg tests/requirements-backends.txt
+	$(PYTHON) -m venv .venv-backends
+	$(PYTHON) -c "import configparser; c = configparser.ConfigParser(); c.read('setup.cfg'); \
+	print(c['options']['install_requires'])" | grep -v ^tensorflow > .venv-backends/requirements.txt
+	.venv-backends/bin/pip install -q -r .venv-backends/requirements.txt -r tests/requirements-backends.txt
+	touch $@

@@ -1,0 +1,42 @@
+from collections.abc import Callable
+
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.links.base import Link
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.sionna_bridge import sionna_phy
+from keras_noma_papr.ops.units import ebno_to_snr_db
+
+__all__ = ["monte_carlo"]
+
+
+def monte_carlo(link: Link) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]:
+    """A link as the `mc_fun(batch_size, ebno_db)` of Sionna's `sim_ber` and `PlotBER.simulate`.
+
+    It returns the bits and the hard decisions, in every `graph_mode`, and leaves the link's SNR as
+    it was. Eb/N0 is `snr_db` over `link.rate`: behind an amplifier, Eb is counted at the saturated
+    power. With several users it sets the first one's SNR, and the others keep their distance.
+
+    >>> from sionna.phy.utils import sim_ber
+    >>> ber, bler = sim_ber(monte_carlo(OFDMLink()), [7.0], 500, 1, verbose=False)
+    >>> f"{ber[0]:.0e}"
+    '4e-02'
+    """
+    checks.instance("link", link, Link, "a link, such as OFDMLink()")
+    source, level = sionna_phy().mapping.BinarySource(), link.channel.level_db
+    offset_db = float(ebno_to_snr_db(0.0, link.rate))
+
+    def set_snr(snr_db: Tensor) -> None:
+        level.assign(snr_db)
+        link.on_snr_change()
+
+    def mc_fun(batch_size: Tensor, ebno_db: Tensor) -> tuple[Tensor, Tensor]:
+        bits, own = source([batch_size, link.num_bits]), ops.copy(level.value)
+        set_snr(own - ops.max(own) + ops.cast(ebno_db, "float32") + offset_db)
+        try:
+            return bits, ops.cast(link(bits) > 0, bits.dtype)
+        finally:
+            set_snr(own)
+
+    return mc_fun

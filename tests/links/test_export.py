@@ -1,0 +1,71 @@
+"""Each half of a link, served where there is no Keras."""
+
+import keras
+import numpy as np
+import pytest
+
+import keras_noma_papr as knp
+from keras_noma_papr import OFDMLink, SionnaChannel
+from tests.harness import serve, tensorflow_only
+from tests.signals import numpy
+
+pytestmark = tensorflow_only
+
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+LINKS = {
+    "plain": lambda: OFDMLink(),
+    "wide": lambda: OFDMLink(knp.DFTSpread(0.3), 3276, bits_per_symbol=6, cyclic_prefix=230),
+    "prime": lambda: OFDMLink(knp.ClipAndFilter(passes=2), 307, bits_per_symbol=4),
+    "side information": lambda: OFDMLink(knp.SelectedMapping(8), 24),
+    "tones": lambda: OFDMLink(knp.ToneReservation(4, passes=2), 24),
+    "cae": lambda: OFDMLink(knp.ConvolutionalAutoencoder(), 24),
+    "pilots": lambda: OFDMLink(
+        cyclic_prefix=6,
+        subcarrier_spacing=30e3,
+        fading=SionnaChannel("TDL-A30"),
+        channel_knowledge="pilots",
+    ),
+}
+
+
+def assert_serves_the_same(half, path):
+    specs, generator = half.input_specs(), np.random.default_rng(0)
+    inputs = {
+        name: generator.integers(0, 2, (5, *spec.shape[1:])).astype(spec.dtype)
+        for name, spec in specs.items()
+    }
+    for name in inputs.keys() - {"bits", "side_information"}:
+        inputs[name] = generator.normal(0, 0.3, inputs[name].shape).astype("float32")
+    batches = [inputs, {name: x[:1] for name, x in inputs.items()}]
+    if path.suffix == ".tflite":
+        half.export(path, format="litert", verbose=False)
+    else:
+        half.export(path, verbose=False)
+        batches = [list(x.values()) if len(x) > 1 else next(iter(x.values())) for x in batches]
+    whole, first = map(keras.tree.flatten, serve(path, *batches))
+    expected = [numpy(y) for y in keras.tree.flatten(half(**inputs))]
+    for served, row, y in zip(whole, first, expected, strict=True):
+        np.testing.assert_allclose(served, y, atol=2e-4 * np.abs(y).max())
+        np.testing.assert_allclose(row, y[:1], atol=2e-4 * np.abs(y).max())
+
+
+@pytest.mark.parametrize("name", ["plain", *map(slow, list(LINKS)[1:])])
+@pytest.mark.parametrize("ending", ["", ".tflite"])
+def test_each_half_serves_alone(name, ending, tmp_path):
+    link = LINKS[name]()
+    assert_serves_the_same(link.transmitter, tmp_path / f"transmitter{ending}")
+    assert_serves_the_same(link.receiver, tmp_path / f"receiver{ending}")
+
+
+def test_a_model_of_ones_own_reaches_litert_without_fft(tmp_path):
+    inputs = keras.Input((600, 2), name="symbols")
+    model = keras.Model(inputs, knp.RAPPAmplifier()(knp.OFDMModulator()(inputs)))
+    with knp.ops.without_fft():
+        model.export(tmp_path / "own.tflite", format="litert", verbose=False)
+    x = np.random.default_rng(0).normal(size=(3, 600, 2)).astype("float32")
+    [[served]] = serve(tmp_path / "own.tflite", {"symbols": x})
+    np.testing.assert_allclose(served, numpy(model(x)), atol=1e-4)
