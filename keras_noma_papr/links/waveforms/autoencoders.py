@@ -1,6 +1,7 @@
 """The two autoencoders of Huleihel et al."""
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,8 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
-from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.links.waveforms.networks import ConvolutionalNetwork, dense_network
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.ofdm import demodulate, modulate
@@ -19,49 +21,69 @@ __all__ = ["ConvolutionalAutoencoder", "DenseAutoencoder"]
 # The last dense layer grows with the square of the subcarriers: 23 million weights at this size.
 MAX_SUBCARRIERS = 512
 
+# Scales the dense layer, whose many weights would otherwise learn mostly noise.
+DENSE_PACE = 0.1
+
 
 class AutoencoderHalf(keras.layers.Layer):
-    """Subcarriers to subcarriers through a network, which sees samples if given `oversampling`."""
+    """The `base` waveform's encoder or decoder, and then a network that corrects or replaces it."""
 
-    def __init__(self, network: keras.Layer, oversampling: int | None, has_skip: bool) -> None:
+    def __init__(
+        self, base: Coder, network: keras.Layer, oversampling: int, has_skip: bool
+    ) -> None:
         super().__init__(autocast=False)
-        self.network, self.oversampling, self.has_skip = network, oversampling, has_skip
+        self.base, self.network = base, network
+        self.oversampling, self.has_skip = oversampling, has_skip
         self.built = True
 
-    def call(self, subcarriers: Tensor, noise_power: Tensor = None) -> Any:
-        x = modulate(subcarriers, self.oversampling) if self.oversampling else subcarriers
+    def call(self, values: Tensor, noise_power: Tensor = None) -> Any:
+        if noise_power is not None:
+            symbols, noise_power = self.base(values, noise_power)
+            return self._learned(symbols, symbols, lambda y: y), noise_power
+        subcarriers = self.base(values)
+        samples = modulate(subcarriers, self.oversampling)
+        return self._learned(samples, subcarriers, lambda y: demodulate(y, self.oversampling))
+
+    def _learned(self, x: Tensor, skip: Tensor, finish: Coder) -> Tensor:
         y = ops.cast(self.network(ops.reshape(x, (-1, *x.shape[-2:]))), "float32")
         y = ops.reshape(y, (*ops.shape(x)[:-2], y.shape[-1] // 2, 2))
-        if self.has_skip:
-            y = subcarriers + y
-        elif self.oversampling:
-            y = demodulate(y, self.oversampling)
-        return y if noise_power is None else (y, noise_power)
+        return skip + y if self.has_skip else finish(y)
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class _Autoencoder(Waveform):
-    as_published: bool = dataclasses.field(default=False, kw_only=True)
+    as_published: bool = False
+    base: Waveform = dataclasses.field(default_factory=PlainOFDM)
 
-    def _network(self, length: int, last: keras.Layer, is_encoder: bool) -> keras.Layer:
-        """A built layer from I/Q `[B, length, 2]` through the `last` dense layer."""
+    def __post_init__(self) -> None:
+        check_linear("base", self.base)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.base.needs
+
+    def _network(self, length: int, last: keras.Layer, fold: Coder | None) -> keras.Layer:
+        """A built layer from I/Q `[B, length, 2]` through `last`. Only the encoder has `fold`."""
         raise NotImplementedError
 
-    def _half(self, grid: Grid, oversampling: int | None) -> AutoencoderHalf:
+    def _half(self, base: Coder, grid: Grid, length: int, fold: Coder | None) -> AutoencoderHalf:
         count = checks.integer("num_subcarriers", grid.num_subcarriers, 1, MAX_SUBCARRIERS)
-        length = count * (oversampling or 1)
         if self.as_published:
             last = keras.layers.Dense(2 * length)
         else:  # a dense layer followed by the filter is just a smaller dense layer
-            last = keras.layers.Dense(2 * count, kernel_initializer="zeros")
-        network = self._network(length, last, is_encoder=oversampling is not None)
-        return AutoencoderHalf(network, oversampling, has_skip=not self.as_published)
+            last = keras.layers.Dense(
+                2 * count, lambda y: DENSE_PACE * y, kernel_initializer="zeros"
+            )
+        network = self._network(length, last, fold)
+        return AutoencoderHalf(base, network, grid.oversampling, has_skip=not self.as_published)
 
     def encoder(self, grid: Grid) -> Coder:
-        return self._half(grid, grid.oversampling)
+        length = grid.num_subcarriers * grid.oversampling
+        fold = functools.partial(demodulate, oversampling=grid.oversampling)
+        return self._half(self.base.encoder(grid), grid, length, fold)
 
     def decoder(self, grid: Grid) -> Coder:
-        return self._half(grid, None)
+        return self._half(self.base.decoder(grid), grid, grid.num_subcarriers, None)
 
 
 @register
@@ -75,14 +97,17 @@ class ConvolutionalAutoencoder(_Autoencoder):
     Args:
         as_published: Table I to the letter: I and Q end to end in one channel, padding 2, and a
             dense layer that makes samples for the filter. By default I and Q are two channels, the
-            filter is folded into the dense layer, and each network adds to its input a correction
-            that starts at zero. That learns in a small fraction of the steps.
+            filter is folded into the dense layer, that layer has a part shared by all times, and
+            each network adds to its input a correction that starts at zero. That learns in a small
+            fraction of the steps.
+        base: The waveform that the networks start from: `PlainOFDM()` or a `DFTSpread`.
     """
 
-    def _network(self, length: int, last: keras.Layer, is_encoder: bool) -> keras.Layer:
-        widths = (13, 11) if is_encoder else (11, 13)
-        channels, padding = (1, 2) if self.as_published else (2, 1)
-        return ConvolutionalNetwork(length, channels, widths, padding, last)
+    def _network(self, length: int, last: keras.Layer, fold: Coder | None) -> keras.Layer:
+        widths = (13, 11) if fold else (11, 13)
+        if self.as_published:
+            return ConvolutionalNetwork(length, 1, widths, 2, last)
+        return ConvolutionalNetwork(length, 2, widths, 1, last, fold)
 
 
 @register
@@ -93,13 +118,17 @@ class DenseAutoencoder(_Autoencoder):
     Args:
         units: The widths of the hidden layers, on each side.
         as_published: As in `ConvolutionalAutoencoder`.
+        base: Likewise.
     """
 
     units: Sequence[int] = (2500, 3500)
 
     def __post_init__(self) -> None:
-        for width in checks.sequence("units", self.units, "one width per hidden layer"):
-            checks.integer("units", width, 1, 16_384)
+        super().__post_init__()
+        units = checks.sequence("units", self.units, "one width per hidden layer")
+        object.__setattr__(
+            self, "units", tuple(checks.integer("units", n, 1, 16_384) for n in units)
+        )
 
-    def _network(self, length: int, last: keras.Layer, is_encoder: bool) -> keras.Layer:
+    def _network(self, length: int, last: keras.Layer, fold: Coder | None) -> keras.Layer:
         return dense_network(length, self.units, last)

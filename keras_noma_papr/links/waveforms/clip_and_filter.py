@@ -5,7 +5,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
-from keras_noma_papr.links.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero
@@ -33,7 +33,7 @@ class ClipAndFilter(Waveform):
     def __post_init__(self) -> None:
         checks.number("clipping_ratio_db", self.clipping_ratio_db, -30, 60)
         checks.integer("passes", self.passes)
-        checks.instance("base", self.base, PlainOFDM | DFTSpread, "PlainOFDM() or a DFTSpread")
+        check_linear("base", self.base)
 
     @property
     def needs(self) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
-from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 
@@ -46,6 +46,10 @@ class DFTSpread(Waveform):
     def decoder(self, grid: Grid) -> Coder:
         window = self.window(grid)
         return lambda subcarriers, noise_power: despread(subcarriers, noise_power, window)
+
+
+def check_linear(name: str, waveform: Waveform) -> None:
+    checks.instance(name, waveform, PlainOFDM | DFTSpread, "PlainOFDM() or a DFTSpread")
 
 
 def despread(subcarriers: Tensor, noise_power: Tensor, window: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,6 +1,6 @@
 """The networks inside the autoencoders. Both map I/Q `[B, length, 2]` to a dense layer's output."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import keras
 from keras import ops
@@ -25,13 +25,22 @@ class ConvolutionalNetwork(keras.layers.Layer):
 
     It works on `[channels, time, batch]`. With a dozen channels, that keeps every sum on long
     rows, which is three times as fast on a CPU as `Conv1D`.
+
+    With `fold`, the same two mixes of the channels are also taken at every time, and folded into
+    the output. The dense layer could learn that itself, but must do so anew for each position.
     """
 
     def __init__(
-        self, length: int, channels: int, widths: Sequence[int], padding: int, last: keras.Layer
+        self,
+        length: int,
+        channels: int,
+        widths: Sequence[int],
+        padding: int,
+        last: keras.Layer,
+        fold: Callable[[Tensor], Tensor] | None = None,
     ) -> None:
         super().__init__()
-        self.channels, self.padding, self.last = channels, padding, last
+        self.channels, self.padding, self.last, self.fold = channels, padding, last, fold
         self.kernels, self.biases, self.normalizations = [], [], []
         length = 2 * length // channels
         for width in widths:
@@ -41,6 +50,7 @@ class ConvolutionalNetwork(keras.layers.Layer):
             self.normalizations[-1].build((width, None))
             channels, length = width, length + 2 * padding - KERNEL_SIZE + 1
         last.build((None, channels * length))
+        self.mixes = self.add_weight((2, channels), "zeros") if fold else None
         self.built = True
 
     def call(self, signal: Tensor) -> Tensor:
@@ -57,4 +67,9 @@ class ConvolutionalNetwork(keras.layers.Layer):
             taps = ops.transpose(ops.reshape(kernel, (-1, width)))
             x = ops.matmul(taps, ops.reshape(shifts, (KERNEL_SIZE * channels, -1)))
             x = normalize(ops.selu(x + bias))
-        return self.last(ops.transpose(ops.reshape(x, (width * length, -1))))
+        y = self.last(ops.transpose(ops.reshape(x, (width * length, -1))))
+        if self.fold is None:
+            return y
+        mixed = ops.transpose(ops.reshape(ops.matmul(self.mixes, x), (2, length, -1)))
+        folded = ops.reshape(self.fold(ops.cast(mixed, "float32")), (-1, y.shape[-1]))
+        return ops.cast(y, "float32") + folded
