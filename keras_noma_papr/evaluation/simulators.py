@@ -10,7 +10,11 @@ from keras_noma_papr import checks
 from keras_noma_papr.evaluation.running import compiled, layout_of
 from keras_noma_papr.layers.base import find_layers
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
+from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.links.base import BitLayout, Link
+from keras_noma_papr.links.noma.detectors import SICNet
+from keras_noma_papr.ops.messages import bits_to_messages, labels
 
 
 class Simulator:
@@ -43,6 +47,8 @@ class _ModelSimulator(Simulator):
                 f"Otherwise pass a function `(bits, snr_db) -> logits`. Received: {len(channels)}"
             )
         self.channel = channels[0]
+        if any(own.wiring == "as_published" for own in find_layers(link, SICNetReceiver)):
+            self.needs = SICNet(wiring="as_published").needs
 
     def points(self, snr_db: Any) -> np.ndarray:
         points, own = super().points(snr_db), np.array(self.channel.snr_db)
@@ -66,18 +72,17 @@ class _MessageSimulator(_ModelSimulator):
 
     def logits(self, bits: np.ndarray) -> np.ndarray:
         sizes = self.layout.bits_per_user
-        places = [np.arange(size)[::-1] for size in sizes]
-        parts = np.split(bits, np.cumsum(sizes)[:-1], axis=1)
-        messages = np.stack([b @ (1 << p) for b, p in zip(parts, places, strict=True)], axis=1)
+        messages = keras.ops.convert_to_numpy(bits_to_messages(bits, sizes))
         scores = self.link.predict_on_batch(messages.astype("int32"))
+        if np.shape(scores) == bits.shape:  # bit logits already
+            return scores
         if np.shape(scores)[1:] != (len(sizes), 2 ** max(sizes)):
             raise ValueError(
-                'Expected a model on messages to return message logits (`output="messages"`). '
-                f"Received: shape={np.shape(scores)}"
+                "Expected a model on messages to return the logits of the messages or of their "
+                f"bits, as SICNetDecoder does. Received: shape={np.shape(scores)}"
             )
-        decided = scores.argmax(axis=-1)
-        signs = np.hstack([(decided[:, [u]] >> p) & 1 for u, p in enumerate(places)]) - 0.5
-        return np.where(np.isnan(scores).any(), np.nan, signs)
+        decided = [labels(k)[scores[:, u, : 2**k].argmax(axis=1)] for u, k in enumerate(sizes)]
+        return np.where(np.isnan(scores).any(), np.nan, np.hstack(decided) - 0.5)
 
 
 class _LinkSimulator(_ModelSimulator):
@@ -101,7 +106,6 @@ def simulator_for(link: Any, num_bits: Any, bits_per_symbol: Any) -> Simulator:
     if isinstance(link, Link):
         return _LinkSimulator(link, layout_of(link, num_bits, bits_per_symbol))
     first = next((x for x in link.layers if not isinstance(x, keras.layers.InputLayer)), None)
-    if hasattr(first, "codebook"):  # an encoder of messages
-        sizes = tuple(first.bits_per_user)  # type: ignore[union-attr]
-        return _MessageSimulator(link, BitLayout(sizes, sizes))
+    if isinstance(first, SuperpositionEncoder):
+        return _MessageSimulator(link, BitLayout(first.bits_per_user, first.bits_per_user))
     return _ModelSimulator(link, layout_of(link, num_bits, bits_per_symbol))

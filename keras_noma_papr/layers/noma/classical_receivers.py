@@ -1,0 +1,83 @@
+"""Receivers that know the codebook, and learn nothing."""
+
+import math
+from typing import Any
+
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.receiver import UserReceiver
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.messages import relative_likelihoods
+
+__all__ = ["HardSICReceiver", "MAPReceiver"]
+
+
+class CodebookReceiver(UserReceiver):
+    def __init__(
+        self, encoder: SuperpositionEncoder, user: int, output: str = "messages", **kwargs: Any
+    ) -> None:
+        checks.instance("encoder", encoder, SuperpositionEncoder, "a SuperpositionEncoder")
+        super().__init__(encoder.bits_per_user, encoder.num_symbols, user, output, **kwargs)
+        self.encoder = encoder
+
+
+@register
+class MAPReceiver(CodebookReceiver):
+    """The exact posterior of one user's message in Gaussian noise, for any codebook.
+
+    The logit of a message is `log sum exp(-abs(y - x)**2 / no)` over its codewords `x`, up to a
+    constant. No receiver makes fewer errors. It follows its encoder, and passes gradients to it.
+
+    >>> encoder = SuperpositionEncoder((2, 2))
+    >>> logits = MAPReceiver(encoder, user=1)(encoder(np.array([[0, 3]])), noise_power=0.01)
+    >>> int(keras.ops.argmax(logits[0]))
+    3
+    """
+
+    def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
+        alphabets = self.encoder.alphabets
+        by_message = ops.moveaxis(self.encoder.codebook, self.user, len(alphabets) - 1)
+        codewords = ops.reshape(by_message, (-1, 2 * self.num_symbols))
+        size = alphabets[self.user]
+        shape = (math.prod(alphabets) // size, size, -1)
+        joint = ops.reshape(_log_likelihoods(codewords, samples, noise_power), shape)
+        largest = ops.stop_gradient(ops.max(joint, axis=0))
+        scores = largest + ops.log(ops.sum(relative_likelihoods(joint), axis=0))
+        return scores - ops.max(largest, axis=0)
+
+
+@register
+class HardSICReceiver(CodebookReceiver):
+    """Classical successive interference cancellation, for plain and Gray superposition.
+
+    From the weakest user on, it decides the message whose cluster of codewords has the nearest
+    centre, and keeps to that cluster. Its logits take the stronger users for Gaussian noise.
+
+    >>> encoder = SuperpositionEncoder((2, 2))
+    >>> int(keras.ops.argmax(HardSICReceiver(encoder, user=0)(encoder(np.array([[2, 3]])))[0]))
+    2
+    """
+
+    def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
+        alphabets, width = self.encoder.alphabets, 2 * self.num_symbols
+        decided = ops.zeros_like(samples[0], "int32")  # the weaker users' messages, as one number
+        for user in reversed(range(self.user, len(alphabets))):
+            size, num_decided = alphabets[user], math.prod(alphabets[user + 1 :])
+            clusters = ops.reshape(self.encoder.codewords(), (-1, size, num_decided, width))
+            centres = ops.mean(clusters, axis=0)
+            interference = 2 * ops.mean(ops.square(clusters - centres))
+            errors = ops.take(ops.transpose(centres, (2, 0, 1)), decided, axis=2) - samples[:, None]
+            precision = ops.repeat(1 / (noise_power + interference), 2, axis=0)[:, None]
+            scores = -ops.sum(ops.square(errors) * precision, axis=0)
+            decided = decided + num_decided * ops.argmax(scores, axis=0)
+        return scores - ops.max(scores, axis=0)
+
+
+def _log_likelihoods(codewords: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:
+    """`-abs(y - x)**2 / no` for every codeword, less the term in `y` alone, as one product."""
+    precision = ops.repeat(1 / noise_power, 2, axis=0)
+    left = ops.concatenate([2 * codewords, -ops.square(codewords)], axis=1)
+    return ops.matmul(left, ops.concatenate([samples * precision, precision], axis=0))

@@ -1,0 +1,112 @@
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.base import Layer
+from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.codebooks import superposition_codebook
+from keras_noma_papr.ops.iq import TINY, Shape, to_iq
+from keras_noma_papr.ops.messages import (
+    check_bits_per_user,
+    check_message_shape,
+    check_num_symbols,
+    checked_messages,
+)
+
+__all__ = ["SuperpositionEncoder"]
+
+MAX_HIDDEN_WEIGHTS = 2**25
+
+
+@register
+class SuperpositionEncoder(Layer):
+    """All users' messages `[..., U]` to one learned block of I/Q symbols `[..., S, 2]`.
+
+    This is the joint encoder of Ninkovic et al., section III. It learns a codeword for every
+    combination of messages, with power exactly 1 over the whole codebook.
+
+    Args:
+        bits_per_user: The bits in each user's message, best channel first; at most 16 in all.
+        num_symbols: `S`, at most 64. The paper's `n` is `2 * S`.
+        hidden_units: By default the codewords are the weights, and start near Gray superposition,
+            which avoids most poor local optima. Given a width, they come from a hidden layer on
+            the one-hot messages, started at random, as in the paper.
+
+    >>> encoder = SuperpositionEncoder(bits_per_user=(2, 3), num_symbols=2)
+    >>> tuple(encoder(np.array([[3, 7]])).shape), tuple(encoder.codebook.shape)
+    ((1, 2, 2), (4, 8, 2, 2))
+    """
+
+    def __init__(
+        self,
+        bits_per_user: Sequence[int],
+        num_symbols: int = 1,
+        hidden_units: int | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.bits_per_user = check_bits_per_user(bits_per_user)
+        self.num_symbols, self.hidden_units = check_num_symbols(num_symbols), hidden_units
+        count, width = 2 ** sum(self.bits_per_user), 2 * self.num_symbols
+        if hidden_units is None:
+            self.points = self.add_weight((count, width), "zeros", name="points")
+            # Exact symmetry would be a saddle point, which noise is slow to leave.
+            nudge = keras.initializers.RandomNormal(stddev=0.02)((count, width), "float32")
+            gray = superposition_codebook(self.bits_per_user, self.num_symbols)
+            self.points.assign(nudge + gray.reshape(count, width))
+        else:
+            units = checks.integer("hidden_units", hidden_units, 1, MAX_HIDDEN_WEIGHTS // count)
+            self.hidden = self.add_weight((count, units), "glorot_uniform", name="hidden")
+            self.kernel = self.add_weight((units, width), "glorot_uniform", name="kernel")
+            self.bias = self.add_weight((width,), "zeros", name="bias")
+        self.built = True
+
+    @property
+    def alphabets(self) -> tuple[int, ...]:
+        return tuple(2**size for size in self.bits_per_user)
+
+    def codewords(self) -> Tensor:
+        """The codebook as a matrix `[M0 * M1 * ..., 2 * S]`."""
+        if self.hidden_units is None:
+            points = ops.convert_to_tensor(self.points)
+        else:
+            points = ops.matmul(ops.relu(self.hidden), self.kernel) + self.bias
+        return points * ops.rsqrt(2 * ops.mean(ops.square(points)) + TINY)
+
+    @property
+    def codebook(self) -> Tensor:
+        """I/Q codewords `[M0, M1, ..., S, 2]`. Assign your own, complex or I/Q, at any power."""
+        return ops.reshape(self.codewords(), (*self.alphabets, self.num_symbols, 2))
+
+    @codebook.setter
+    def codebook(self, value: Tensor) -> None:
+        if self.hidden_units is not None:
+            raise ValueError("Expected an encoder without `hidden_units`, to assign its codebook.")
+        points, shape = to_iq(value, "codebook"), (*self.alphabets, self.num_symbols)
+        if tuple(points.shape[:-1]) != shape:
+            raise ValueError(
+                f"Expected `codebook` to have shape {shape}, without the I/Q axis. "
+                f"Received: shape={tuple(points.shape[:-1])}"
+            )
+        power = 2 * ops.mean(ops.square(points))
+        error = "Expected `codebook` to be finite and to have some power."
+        power = require((power > TINY) & ops.isfinite(power), power, error)
+        self.points.assign(ops.reshape(points * ops.rsqrt(power), self.points.shape))
+
+    def call(self, messages: Tensor) -> Tensor:
+        messages = checked_messages(messages, self.alphabets)
+        strides = np.cumprod((*self.alphabets[1:], 1)[::-1])[::-1].astype("float32")
+        rows = ops.matmul(ops.reshape(messages, (-1, len(strides))), strides[:, None])
+        is_valid = rows >= 0  # a refused message is NaN
+        indices = ops.cast(ops.where(is_valid, rows, 0.0), "int32")[:, 0]
+        words = ops.where(is_valid, ops.take(self.codewords(), indices, axis=0), float("nan"))
+        return ops.reshape(words, (*ops.shape(messages)[:-1], self.num_symbols, 2))
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        check_message_shape(input_shape, len(self.bits_per_user))
+        return (*input_shape[:-1], self.num_symbols, 2)

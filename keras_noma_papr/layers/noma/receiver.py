@@ -1,0 +1,100 @@
+"""What every receiver of one NOMA user shares."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.files import PathLike
+from keras_noma_papr.layers.base import Layer
+from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.iq import TINY, Shape, divide, signal_shape, squared_magnitude, to_iq
+from keras_noma_papr.ops.messages import bit_logits, check_bits_per_user, check_num_symbols
+from keras_noma_papr.ops.qam import MIN_NOISE_POWER
+
+__all__ = ["UserReceiver"]
+
+
+def check_output(value: Any) -> str:
+    return checks.one_of("output", value, ("messages", "bits"))
+
+
+class UserReceiver(Layer, keras.Model):
+    """One user's symbols `[..., S]` to the logits of its messages `[..., M]` or bits `[..., k]`.
+
+    It is a model, which runs, saves and exports alone. A call takes more by name: the
+    `channel_response` of each symbol, and a `noise_power` in place of the stored one. Both
+    broadcast against `[..., S]`. A subclass writes `scores`.
+    """
+
+    def __init__(
+        self, bits_per_user: Sequence[int], num_symbols: int, user: int, output: str, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.bits_per_user = check_bits_per_user(bits_per_user)
+        self.num_symbols = check_num_symbols(num_symbols)
+        self.user = checks.integer("user", user, 0, len(self.bits_per_user) - 1)
+        self.output_kind = check_output(output)
+        self.noise_power = self.add_state("noise_power", 0.1)
+        self.built = True
+
+    @property
+    def output(self) -> str:
+        """The argument, in place of the read-only property that Keras has by this name."""
+        return self.output_kind
+
+    def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
+        """Message logits `[M, B]`, from equalised samples `[2 * S, B]` and their noise `[S, B]`.
+
+        The batch comes last, because the other axes are too short to compute along quickly.
+        """
+        raise NotImplementedError
+
+    def columns(
+        self, signal: Tensor, noise_power: Tensor = None, channel_response: Tensor = None
+    ) -> tuple[Tensor, Tensor]:
+        """Equalises a signal, and gives the arguments of `scores`."""
+        x = to_iq(signal)
+        self._logit_shape(x.shape[:-1])
+        if noise_power is None:
+            noise_power = self.noise_power
+        noise_power = ops.convert_to_tensor(noise_power, "float32")
+        error = "Expected `noise_power` to be a linear power of at least 0, not dB."
+        noise_power = require(ops.logical_not(noise_power < 0), noise_power, error)
+        if channel_response is not None:
+            response = to_iq(channel_response, "channel_response")
+            x, noise_power = divide(x, response), noise_power / (squared_magnitude(response) + TINY)
+        noise_power = ops.broadcast_to(noise_power + MIN_NOISE_POWER, ops.shape(x)[:-1])
+        return (
+            ops.transpose(ops.reshape(x, (-1, 2 * self.num_symbols))),
+            ops.transpose(ops.reshape(noise_power, (-1, self.num_symbols))),
+        )
+
+    def call(
+        self, signal: Tensor, noise_power: Tensor = None, channel_response: Tensor = None
+    ) -> Tensor:
+        x = to_iq(signal)
+        scores = self.scores(*self.columns(x, noise_power, channel_response))
+        logits = bit_logits(scores) if self.output_kind == "bits" else scores
+        return ops.reshape(ops.transpose(logits), (*ops.shape(x)[:-2], logits.shape[0]))
+
+    def _logit_shape(self, shape: Shape) -> Shape:
+        if shape[-1] != self.num_symbols:
+            raise ValueError(
+                f"Expected `signal` to hold blocks of num_symbols={self.num_symbols} symbols. "
+                f"Received: shape={tuple(shape)}, without the I/Q axis"
+            )
+        size = self.bits_per_user[self.user]
+        return (*shape[:-1], size if self.output_kind == "bits" else 2**size)
+
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
+        return keras.KerasTensor(self._logit_shape(signal_shape(signal)))
+
+    def export(self, filepath: PathLike, format: str = "tf_saved_model", **options: Any) -> None:
+        """As in Keras, for I/Q blocks `[batch, S, 2]` unless given an `input_signature`."""
+        if options.get("input_signature") is not None:
+            return super().export(filepath, format, **options)
+        signal = keras.Input((self.num_symbols, 2), name="signal")
+        return keras.Model(signal, self(signal)).export(filepath, format, **options)

@@ -1,0 +1,1 @@
+"""The NOMA links, and the parts that they are made of."""

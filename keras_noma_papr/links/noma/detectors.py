@@ -1,0 +1,72 @@
+"""Recipes for a NOMA link's receivers. Any of them works with any constellation."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from keras_noma_papr.configurable import Configurable, register
+from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
+from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.receiver import UserReceiver
+from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
+
+__all__ = ["Detector", "ExactMAP", "HardSIC", "SICNet"]
+
+
+@dataclasses.dataclass(frozen=True)
+class Detector(Configurable):
+    """Base of the recipes. A subclass is a frozen dataclass that writes `receiver`."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """What decisions rest on beyond the user's own samples. Results name it."""
+        return ()
+
+    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
+        raise NotImplementedError
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class SICNet(Detector):
+    """Learned receivers, with the arguments of `SICNetDecoder`.
+
+    `wiring="none"` is the autoencoder without SICNet.
+
+    >>> SICNet(wiring="as_published").needs
+    ('weaker_users_samples',)
+    """
+
+    hidden_units: Sequence[int] | None = None
+    wiring: str = "own_samples"
+    noise_aware: bool = False
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        told = ("weaker_users_samples",) if self.wiring == "as_published" else ()
+        return (*told, "noise_power") if self.noise_aware else told
+
+    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
+        sizes = encoder.bits_per_user, encoder.num_symbols
+        return SICNetReceiver(*sizes, user, output, **self.arguments())
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class ExactMAP(Detector):
+    """A `MAPReceiver` for each user: the bound that no receiver beats in white noise."""
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("noise_power",)
+
+    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
+        return MAPReceiver(encoder, user, output)
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class HardSIC(Detector):
+    """A `HardSICReceiver` for each user: classical successive interference cancellation."""
+
+    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
+        return HardSICReceiver(encoder, user, output)
