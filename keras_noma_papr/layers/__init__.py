@@ -5,9 +5,16 @@ from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
+from keras_noma_papr.layers.channels.block_fading import BlockFading
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel, BroadcastChannel
+from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
+from keras_noma_papr.layers.noma.decoder import SICNetDecoder
+from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.receiver import UserReceiver
+from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
+from keras_noma_papr.layers.noma.subcarriers import SubcarrierDemapper, SubcarrierMapper
 from keras_noma_papr.layers.ofdm import BandPassFilter, OFDMDemodulator, OFDMModulator
 from keras_noma_papr.layers.power_normalization import PowerNormalization
 from keras_noma_papr.layers.qam import QAMDemapper, QAMMapper
@@ -18,16 +25,25 @@ __all__ = [
     "Amplifier",
     "BackOff",
     "BandPassFilter",
+    "BlockFading",
     "BroadcastChannel",
     "BussgangCompensator",
     "FadingChannel",
+    "HardSICReceiver",
+    "MAPReceiver",
     "OFDMDemodulator",
     "OFDMModulator",
     "PowerNormalization",
     "QAMDemapper",
     "QAMMapper",
     "RAPPAmplifier",
+    "SICNetDecoder",
+    "SICNetReceiver",
     "SignalLayer",
     "SignalPenalty",
     "SionnaChannel",
+    "SubcarrierDemapper",
+    "SubcarrierMapper",
+    "SuperpositionEncoder",
+    "UserReceiver",
 ]

@@ -2,6 +2,17 @@
 
 from keras_noma_papr.links.base import Link
 from keras_noma_papr.links.coded_link import CodedLink
+from keras_noma_papr.links.noma.constellations import (
+    Constellation,
+    LearnedConstellation,
+    OrthogonalAccess,
+    PowerDomain,
+)
+from keras_noma_papr.links.noma.detectors import Detector, ExactMAP, HardSIC, SICNet
+from keras_noma_papr.links.noma.link import NOMALink
+from keras_noma_papr.links.noma.multi_user_link import MultiUserLink
+from keras_noma_papr.links.noma.ofdm_link import NOMAOFDMLink
+from keras_noma_papr.links.noma.transmitter import NOMATransmitter
 from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
 from keras_noma_papr.links.ofdm.link import OFDMLink
 from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
@@ -21,17 +32,29 @@ __all__ = [
     "AmplifiedLink",
     "ClipAndFilter",
     "CodedLink",
+    "Constellation",
     "ConvolutionalAutoencoder",
     "DFTSpread",
     "DenseAutoencoder",
+    "Detector",
+    "ExactMAP",
     "Grid",
+    "HardSIC",
+    "LearnedConstellation",
     "Link",
+    "MultiUserLink",
+    "NOMALink",
+    "NOMAOFDMLink",
+    "NOMATransmitter",
     "OFDMLink",
     "OFDMReceiver",
     "OFDMTransmitter",
+    "OrthogonalAccess",
     "PartialTransmitSequences",
     "PlainOFDM",
+    "PowerDomain",
     "RandomBits",
+    "SICNet",
     "SelectedMapping",
     "ToneReservation",
     "Waveform",

@@ -58,10 +58,11 @@ def _codebook(
     for user, share in enumerate(shares):
         own = np.zeros(total.shape)
         for axis in range(num_axes):
-            # Gray-labelled PAM: each further bit halves the step, and mirrors all that follow.
-            running = np.cumprod(signs[:, (user_of_bit == user) & (axis_of_bit == axis)], axis=1)
+            # PAM as 5G labels it: each further bit halves the step, and mirrors all that follow.
+            mine = (user_of_bit == user) & (axis_of_bit == axis)
+            running = -np.cumprod(-signs[:, mine], axis=1)
             own[:, axis] = running @ 2.0 ** np.arange(running.shape[1])[::-1]
             if gray and running.size:
-                total[:, axis] *= running[:, -1]
+                total[:, axis] *= -running[:, -1]
         total += own * np.sqrt(share / (2 * np.mean(own**2)))
     return total.reshape(*(2**size for size in bits_per_user), num_axes // 2, 2).astype("float32")

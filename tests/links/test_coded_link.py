@@ -63,7 +63,9 @@ def test_saves_and_reloads(tmp_path):
     np.testing.assert_array_equal(numpy(loaded(bits)) > 0, bits)
 
 
-@pytest.mark.parametrize("options", [{"code_rate": 2}, {"code_rate": (0.5,) * 3}, {"uses_per_codeword": 500}])
+@pytest.mark.parametrize(
+    "options", [{"code_rate": 2}, {"code_rate": (0.5,) * 3}, {"uses_per_codeword": 500}]
+)
 def test_errors_name_the_argument(options):
     with pytest.raises(ValueError, match=f"`{next(iter(options))}`"):
         CodedLink(TwoUsers(), **options)

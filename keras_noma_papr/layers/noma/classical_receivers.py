@@ -17,10 +17,17 @@ __all__ = ["HardSICReceiver", "MAPReceiver"]
 
 class CodebookReceiver(UserReceiver):
     def __init__(
-        self, encoder: SuperpositionEncoder, user: int, output: str = "messages", **kwargs: Any
+        self,
+        encoder: SuperpositionEncoder,
+        user: int,
+        output: str = "messages",
+        in_fading: bool = False,
+        **kwargs: Any,
     ) -> None:
         checks.instance("encoder", encoder, SuperpositionEncoder, "a SuperpositionEncoder")
-        super().__init__(encoder.bits_per_user, encoder.num_symbols, user, output, **kwargs)
+        super().__init__(
+            encoder.bits_per_user, encoder.num_symbols, user, output, in_fading, **kwargs
+        )
         self.encoder = encoder
 
 
@@ -68,12 +75,14 @@ class HardSICReceiver(CodebookReceiver):
             size, num_decided = alphabets[user], math.prod(alphabets[user + 1 :])
             clusters = ops.reshape(self.encoder.codewords(), (-1, size, num_decided, width))
             centres = ops.mean(clusters, axis=0)
-            interference = 2 * ops.mean(ops.square(clusters - centres))
+            interference = 2 * ops.mean(ops.square(clusters - centres), axis=(0, 1, 2))[:, None]
             errors = ops.take(ops.transpose(centres, (2, 0, 1)), decided, axis=2) - samples[:, None]
-            precision = ops.repeat(1 / (noise_power + interference), 2, axis=0)[:, None]
-            scores = -ops.sum(ops.square(errors) * precision, axis=0)
-            decided = decided + num_decided * ops.argmax(scores, axis=0)
-        return scores - ops.max(scores, axis=0)
+            precision = 1 / (ops.repeat(noise_power, 2, axis=0) + interference)
+            scores = -ops.sum(ops.square(errors) * precision[:, None], axis=0)
+            scores = scores - ops.max(scores, axis=0)
+            best = ops.where(scores >= 0, ops.arange(size)[:, None], 0)  # LiteRT has no argmax
+            decided = decided + num_decided * ops.max(best, axis=0)
+        return scores
 
 
 def _log_likelihoods(codewords: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:

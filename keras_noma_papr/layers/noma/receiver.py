@@ -27,10 +27,24 @@ class UserReceiver(Layer, keras.Model):
     It is a model, which runs, saves and exports alone. A call takes more by name: the
     `channel_response` of each symbol, and a `noise_power` in place of the stored one. Both
     broadcast against `[..., S]`. A subclass writes `scores`.
+
+    Args:
+        output: `"messages"` or `"bits"`.
+        in_fading: Makes `channel_response` a required input, in calls and in the export.
+
+    Attributes:
+        estimation_error: The stored power of the noise on the `channel_response` that it is given,
+            such as a received pilot. It shrinks that to the least mean square error estimate.
     """
 
     def __init__(
-        self, bits_per_user: Sequence[int], num_symbols: int, user: int, output: str, **kwargs: Any
+        self,
+        bits_per_user: Sequence[int],
+        num_symbols: int,
+        user: int,
+        output: str,
+        in_fading: bool,
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.bits_per_user = check_bits_per_user(bits_per_user)
@@ -38,6 +52,8 @@ class UserReceiver(Layer, keras.Model):
         self.user = checks.integer("user", user, 0, len(self.bits_per_user) - 1)
         self.output_kind = check_output(output)
         self.noise_power = self.add_state("noise_power", 0.1)
+        self.in_fading = in_fading
+        self.estimation_error = self.add_state("estimation_error", 0.0)
         self.built = True
 
     @property
@@ -53,7 +69,11 @@ class UserReceiver(Layer, keras.Model):
         raise NotImplementedError
 
     def columns(
-        self, signal: Tensor, noise_power: Tensor = None, channel_response: Tensor = None
+        self,
+        signal: Tensor,
+        noise_power: Tensor = None,
+        channel_response: Tensor = None,
+        estimation_error: Tensor = None,
     ) -> tuple[Tensor, Tensor]:
         """Equalises a signal, and gives the arguments of `scores`."""
         x = to_iq(signal)
@@ -64,8 +84,13 @@ class UserReceiver(Layer, keras.Model):
         error = "Expected `noise_power` to be a linear power of at least 0, not dB."
         noise_power = require(ops.logical_not(noise_power < 0), noise_power, error)
         if channel_response is not None:
-            response = to_iq(channel_response, "channel_response")
+            spread = self.estimation_error if estimation_error is None else estimation_error
+            trust = 1 / (1 + ops.convert_to_tensor(spread, "float32"))
+            response = to_iq(channel_response, "channel_response") * trust[..., None]
+            noise_power = noise_power + trust * spread
             x, noise_power = divide(x, response), noise_power / (squared_magnitude(response) + TINY)
+        elif self.in_fading:
+            raise ValueError("Expected `channel_response`, for a receiver in fading.")
         noise_power = ops.broadcast_to(noise_power + MIN_NOISE_POWER, ops.shape(x)[:-1])
         return (
             ops.transpose(ops.reshape(x, (-1, 2 * self.num_symbols))),
@@ -96,5 +121,7 @@ class UserReceiver(Layer, keras.Model):
         """As in Keras, for I/Q blocks `[batch, S, 2]` unless given an `input_signature`."""
         if options.get("input_signature") is not None:
             return super().export(filepath, format, **options)
-        signal = keras.Input((self.num_symbols, 2), name="signal")
-        return keras.Model(signal, self(signal)).export(filepath, format, **options)
+        names = ["signal", "channel_response"] if self.in_fading else ["signal"]
+        inputs = {name: keras.Input((self.num_symbols, 2), name=name) for name in names}
+        order = list(inputs.values()) if self.in_fading else inputs["signal"]
+        return keras.Model(order, self(**inputs)).export(filepath, format, **options)

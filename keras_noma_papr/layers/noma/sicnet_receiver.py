@@ -29,7 +29,7 @@ class SICNetReceiver(UserReceiver):
     """One user's chain of SICNet stages, as `SICNetDecoder.receiver(user)` returns it.
 
     A stage is a ReLU network from the samples and the earlier stages' soft decisions to one
-    user's logits. The arguments are those of `SICNetDecoder`.
+    user's logits. The arguments are those of `SICNetDecoder` and `UserReceiver`.
 
     >>> tuple(SICNetReceiver((2, 3), num_symbols=1, user=1)(np.ones((5, 1), "complex64")).shape)
     (5, 8)
@@ -44,9 +44,10 @@ class SICNetReceiver(UserReceiver):
         hidden_units: Sequence[int] | None = None,
         wiring: str = "own_samples",
         noise_aware: bool = False,
+        in_fading: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(bits_per_user, num_symbols, user, output, **kwargs)
+        super().__init__(bits_per_user, num_symbols, user, output, in_fading, **kwargs)
         self.hidden_units = check_hidden_units(hidden_units, self.bits_per_user)
         self.wiring = checks.one_of("wiring", wiring, WIRINGS)
         self.noise_aware = checks.instance("noise_aware", noise_aware, bool, "True or False")
@@ -62,7 +63,9 @@ class SICNetReceiver(UserReceiver):
                 name = f"stage_{stage}_layer_{depth}"
                 self.kernels.append(self.add_weight((outputs, inputs + 1), _start, name=name))
 
-    def scores(self, samples: Tensor, noise_power: Tensor, earlier: Sequence[Tensor] = ()) -> Tensor:
+    def scores(
+        self, samples: Tensor, noise_power: Tensor, earlier: Sequence[Tensor] = ()
+    ) -> Tensor:
         """`earlier` holds the weaker users' own logits, weakest first, in the published wiring."""
         is_short = len(earlier) < len(self.bits_per_user) - 1 - self.user
         if self.wiring == "as_published" and is_short:

@@ -49,8 +49,8 @@ class PowerDomain(Constellation):
         gray: Mirrors the stronger users' points so that the sum is Gray-labelled, as LTE's
             multi-user superposition does.
 
-    >>> PowerDomain((0.2, 0.8)).codebook((2, 2), 1)[:, 0, 0, 0] * 10**0.5
-    array([3., 3., 1., 1.], dtype=float32)
+    >>> PowerDomain((0.2, 0.8)).codebook((2, 2), 1)[:, 0, 0, 0].round(3)
+    array([0.316, 0.316, 0.949, 0.949], dtype=float32)
     """
 
     power_shares: Sequence[float] | None = None

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from typing import Any
 
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
@@ -21,7 +22,8 @@ class Detector(Configurable):
         """What decisions rest on beyond the user's own samples. Results name it."""
         return ()
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
+    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+        """This user's receiver. The options are those of `UserReceiver`."""
         raise NotImplementedError
 
 
@@ -45,9 +47,9 @@ class SICNet(Detector):
         told = ("weaker_users_samples",) if self.wiring == "as_published" else ()
         return (*told, "noise_power") if self.noise_aware else told
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
+    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
         sizes = encoder.bits_per_user, encoder.num_symbols
-        return SICNetReceiver(*sizes, user, output, **self.arguments())
+        return SICNetReceiver(*sizes, user, **options, **self.arguments())
 
 
 @register
@@ -59,8 +61,8 @@ class ExactMAP(Detector):
     def needs(self) -> tuple[str, ...]:
         return ("noise_power",)
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
-        return MAPReceiver(encoder, user, output)
+    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+        return MAPReceiver(encoder, user, **options)
 
 
 @register
@@ -68,5 +70,5 @@ class ExactMAP(Detector):
 class HardSIC(Detector):
     """A `HardSICReceiver` for each user: classical successive interference cancellation."""
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, output: str) -> UserReceiver:
-        return HardSICReceiver(encoder, user, output)
+    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+        return HardSICReceiver(encoder, user, **options)

@@ -2,8 +2,10 @@ from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
+from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.white_noise import BroadcastChannel
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.links.base import Link
@@ -11,7 +13,9 @@ from keras_noma_papr.links.noma.constellations import Constellation, LearnedCons
 from keras_noma_papr.links.noma.detectors import Detector, SICNet
 from keras_noma_papr.losses.weighted_user import UserWeights, WeightedUserLoss
 from keras_noma_papr.metrics.user_error_rate import UserErrorRate
+from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import check_shares
+from keras_noma_papr.ops.units import from_db
 
 __all__ = ["MultiUserLink"]
 
@@ -29,6 +33,7 @@ class MultiUserLink(Link):
     """Base of the NOMA links, which come compiled with `WeightedUserLoss` and `UserErrorRate`."""
 
     receivers: list[Any]
+    fading: FadingChannel | None
     tracked_rate = "ser"
 
     def add_users(
@@ -39,7 +44,9 @@ class MultiUserLink(Link):
         count = len(self.bits_per_user)
         self.channel = BroadcastChannel(snr_db, train_snr_db=train_snr_db)
         if len(self.snr_db) != count:
-            raise ValueError(checks.expected("snr_db", f"one SNR for each of {count} users", snr_db))
+            raise ValueError(
+                checks.expected("snr_db", f"one SNR for each of {count} users", snr_db)
+            )
         weights = [1 / count] * count if user_weights is None else user_weights
         self.weight_store = UserWeights(check_shares("user_weights", weights, count))
 
@@ -56,11 +63,30 @@ class MultiUserLink(Link):
         """This user's receiver, which works and exports alone."""
         return self.receivers[checks.integer("user", user, 0, len(self.receivers) - 1)]
 
+    def broadcast(self, symbols: Tensor) -> dict[str, Tensor]:
+        """The `symbols` `[..., U, S]` that reach each user before the noise, and their channel."""
+        symbols = ops.stack([symbols] * len(self.bits_per_user), axis=-3)
+        if self.fading is None:
+            return {"symbols": symbols}
+        return dict(zip(("symbols", "channel_response"), self.fading.fade(symbols), strict=True))
+
+    def add_noise(self, symbols: Tensor, training: bool) -> tuple[Tensor, Tensor]:
+        """Each user's noisy symbols `[..., U, S]`, and the noise power `[..., U, 1]`."""
+        noise = self.channel(ops.zeros_like(symbols[..., 0, :, :]), training=False)
+        noise_power = self.channel.noise_power[:, None]
+        if not (training and self.train_snr_db):
+            return symbols + noise, noise_power
+        # Drawn here and not by the channel, because the receivers are to be told of it.
+        shape, seed = (*ops.shape(symbols)[:-3], 1, 1), self.channel.seed_generator
+        snr_db = keras.random.uniform(shape, *self.train_snr_db, "float32", seed)
+        ratio = from_db(self.channel.level_db[0] - snr_db)
+        return symbols + noise * ops.sqrt(ratio)[..., None], noise_power * ratio
+
     def default_loss(self) -> keras.losses.Loss:
         return WeightedUserLoss(self.user_weights)
 
     def compile(self, optimizer: Any = "adam", loss: Any = "auto", **options: Any) -> None:
-        """As in `Link`. A `WeightedUserLoss` sets the link's `user_weights`, and then shares them."""
+        """As in `Link`. A `WeightedUserLoss` sets and then shares the `user_weights`."""
         loss = self.default_loss() if loss == "auto" else loss
         if isinstance(loss, WeightedUserLoss):
             self.weight_store.set("weights", loss.weights)
@@ -84,7 +110,8 @@ class MultiUserLink(Link):
             if getattr(link, name) != getattr(self, name):
                 continue
             old, new = ([w for layer in x for w in layer.weights] for x in (layers, parts[name]))
-            if [w.shape for w in old] != [w.shape for w in new]:
+            is_resized = link.bits_per_user != self.bits_per_user
+            if is_resized or [w.shape for w in old] != [w.shape for w in new]:
                 raise ValueError(
                     f"Expected changes that the weights of `{name}` still fit; build a new "
                     f"{type(self).__name__} and train it instead. Received: {changes}"
