@@ -4,6 +4,7 @@ from keras_noma_papr.ops.envelope import clip, rapp
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import conjugate, divide, in_form_of, multiply, squared_magnitude, to_iq
 from keras_noma_papr.ops.matrix_fft import without_fft
+from keras_noma_papr.ops.messages import bits_to_messages, messages_to_bits
 from keras_noma_papr.ops.multipath import convolve, frequency_response
 from keras_noma_papr.ops.noise import complex_normal
 from keras_noma_papr.ops.ofdm import demodulate, modulate, remove_prefix
@@ -14,6 +15,7 @@ from keras_noma_papr.ops.units import ebno_to_snr_db, from_db, to_db
 __all__ = [
     "acpr_db",
     "band_powers",
+    "bits_to_messages",
     "bussgang_gain",
     "clip",
     "complex_normal",
@@ -28,6 +30,7 @@ __all__ = [
     "in_form_of",
     "inverse_dft",
     "mean_power",
+    "messages_to_bits",
     "modulate",
     "multiply",
     "papr",

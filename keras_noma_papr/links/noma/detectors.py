@@ -48,8 +48,8 @@ class SICNet(Detector):
         return (*told, "noise_power") if self.noise_aware else told
 
     def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
-        sizes = encoder.bits_per_user, encoder.num_symbols
-        return SICNetReceiver(*sizes, user, **options, **self.arguments())
+        options |= self.arguments()
+        return SICNetReceiver(encoder.bits_per_user, encoder.num_symbols, user, **options)
 
 
 @register
