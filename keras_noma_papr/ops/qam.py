@@ -50,7 +50,9 @@ def qam_demap(symbols: Tensor, bits_per_symbol: int, noise_power: Tensor | None)
         reduce = ops.max if noise_power is None else ops.logsumexp
         levels = _levels(depth).reshape(-1, 2, depth, *[1] * len(symbols.shape))
         distances = ops.square(ops.subtract(symbols, levels))
-        zero, one = ops.unstack(reduce(distances * -precision, axis=0))
+        # TensorFlow cannot reduce the nine axes that a Sionna resource grid would have here.
+        scores = reduce(ops.reshape(distances * -precision, (len(levels), -1)), axis=0)
+        zero, one = ops.unstack(ops.reshape(scores, (2, depth, *ops.shape(symbols))))
         logits = ops.moveaxis(one - zero, 0, -2)
     return ops.reshape(logits, (*ops.shape(symbols)[:-2], count * bits_per_symbol))
 

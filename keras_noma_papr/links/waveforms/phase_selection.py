@@ -12,6 +12,7 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor, require
 from keras_noma_papr.ops.iq import conjugate, multiply, squared_magnitude
+from keras_noma_papr.ops.matrix_fft import is_without_fft
 from keras_noma_papr.ops.ofdm import modulate
 
 __all__ = ["PartialTransmitSequences", "SelectedMapping"]
@@ -58,8 +59,10 @@ class _PhaseSelection(Waveform):
                 return ops.max(squared_magnitude(candidates), axis=-1)
 
             groups = ops.reshape(table, (-1, group_size, 1, *patterns.shape[1:]))
-            every_peak = ops.reshape(ops.map(peaks, groups), (len(patterns), -1))
-            best = ops.reshape(ops.argmin(every_peak, axis=0), ops.shape(symbols)[:-2])
+            # LiteRT can run neither this loop on a free batch size, nor `argmin`.
+            every_peak = peaks(table[:, None]) if is_without_fft() else ops.map(peaks, groups)
+            lowest = ops.top_k(-ops.transpose(ops.reshape(every_peak, (len(patterns), -1))), 1)[1]
+            best = ops.reshape(ops.cast(lowest, "int32"), ops.shape(symbols)[:-2])
             return multiply(symbols, ops.take(table, best, axis=0)), best
 
         return encode
