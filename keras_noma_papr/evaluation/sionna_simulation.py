@@ -35,7 +35,7 @@ def monte_carlo(link: Link) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
         bits, own = source([batch_size, link.num_bits]), ops.copy(level.value)
         set_snr(own - ops.max(own) + ops.cast(ebno_db, "float32") + offset_db)
         try:
-            return bits, ops.cast(link(bits) > 0, bits.dtype)
+            return bits, ops.cast(link.detect(link.propagate(bits)) > 0, bits.dtype)
         finally:
             set_snr(own)
 

@@ -60,6 +60,11 @@ def replica_id() -> Tensor:
     return context.replica_id_in_sync_group if context else 0
 
 
+def num_replicas() -> int:
+    context = _replica_context()
+    return context.num_replicas_in_sync if context else 1
+
+
 def sum_over_replicas(x: Tensor) -> Tensor:
     """The sum of `x` over all replicas under `tf.distribute`, and `x` elsewhere."""
     context = _replica_context()
