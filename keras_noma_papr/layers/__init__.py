@@ -1,7 +1,15 @@
 """Keras layers. Each takes complex or I/Q signals, and answers in the form it was given."""
 
 from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
+from keras_noma_papr.layers.amplifiers.memory_polynomial import (
+    GeneralizedMemoryPolynomialAmplifier,
+    MemoryPolynomialAmplifier,
+)
+from keras_noma_papr.layers.amplifiers.modified_rapp import ModifiedRAPPAmplifier
+from keras_noma_papr.layers.amplifiers.predistorter import PredistortedAmplifier, Predistorter
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
+from keras_noma_papr.layers.amplifiers.saleh import SalehAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
@@ -29,16 +37,23 @@ __all__ = [
     "BroadcastChannel",
     "BussgangCompensator",
     "FadingChannel",
+    "GeneralizedMemoryPolynomialAmplifier",
     "HardSICReceiver",
+    "LookUpTableAmplifier",
     "MAPReceiver",
+    "MemoryPolynomialAmplifier",
+    "ModifiedRAPPAmplifier",
     "OFDMDemodulator",
     "OFDMModulator",
     "PowerNormalization",
+    "PredistortedAmplifier",
+    "Predistorter",
     "QAMDemapper",
     "QAMMapper",
     "RAPPAmplifier",
     "SICNetDecoder",
     "SICNetReceiver",
+    "SalehAmplifier",
     "SignalLayer",
     "SignalPenalty",
     "SionnaChannel",

@@ -4,6 +4,7 @@ from keras_noma_papr.ops.envelope import clip, rapp
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import conjugate, divide, in_form_of, multiply, squared_magnitude, to_iq
 from keras_noma_papr.ops.matrix_fft import without_fft
+from keras_noma_papr.ops.memory import memory_polynomial
 from keras_noma_papr.ops.messages import bits_to_messages, messages_to_bits
 from keras_noma_papr.ops.multipath import convolve, frequency_response
 from keras_noma_papr.ops.noise import complex_normal
@@ -30,6 +31,7 @@ __all__ = [
     "in_form_of",
     "inverse_dft",
     "mean_power",
+    "memory_polynomial",
     "messages_to_bits",
     "modulate",
     "multiply",

@@ -1,9 +1,9 @@
-"""Memoryless curves that change a signal's amplitude and keep its phase."""
+"""Memoryless curves that change a signal's amplitude or its phase."""
 
 from keras import ops
 
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.iq import TINY, squared_magnitude
+from keras_noma_papr.ops.iq import TINY, multiply, squared_magnitude
 
 __all__ = ["clip", "rapp"]
 
@@ -25,3 +25,13 @@ def rapp(x: Tensor, p: float | Tensor, saturation: float = 1.0, gain: float = 1.
 def clip(x: Tensor, level: float) -> Tensor:
     """Limits the amplitude to `level`."""
     return x * (level * ops.rsqrt(ops.maximum(squared_magnitude(x), level**2)))[..., None]
+
+
+def magnitude(x: Tensor) -> Tensor:
+    """`abs(x)`, without the I/Q axis, and with a finite gradient at 0."""
+    return ops.sqrt(squared_magnitude(x) + TINY)
+
+
+def rotate(x: Tensor, phase: Tensor) -> Tensor:
+    """`x * exp(1j * phase)`."""
+    return multiply(x, ops.stack([ops.cos(phase), ops.sin(phase)], axis=-1))

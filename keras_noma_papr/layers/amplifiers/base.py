@@ -1,6 +1,12 @@
+from typing import Any
+
+import numpy as np
+
+from keras_noma_papr import checks
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.iq import in_form_of, to_iq
+from keras_noma_papr.ops.iq import in_form_of, signal_length, to_iq
+from keras_noma_papr.ops.memory import resample
 
 __all__ = ["Amplifier"]
 
@@ -14,15 +20,44 @@ class Amplifier(SignalLayer):
             `saturation`, from which input back-off is counted.
         has_memory: Whether the output depends on other samples than the present one. A link's
             receiver then calibrates one gain per subcarrier.
+        sample_rate: The rate in hertz at which that memory holds. A link resamples to it.
     """
 
     saturation: float
     input_saturation: float
     has_memory = False
+    sample_rate: float | None = None
 
     def amplify(self, x: Tensor) -> Tensor:
-        """Maps I/Q samples `[..., T, 2]` to the same shape."""
+        """Maps I/Q samples `[..., T, 2]` to the same shape. A row is one period of a signal."""
         raise NotImplementedError
 
     def call(self, signal: Tensor) -> Tensor:
         return in_form_of(signal, self.amplify(to_iq(signal)))
+
+    def at_rate(self, x: Tensor, sample_rate: float | None) -> Tensor:
+        """The output for periodic I/Q samples at another rate than the amplifier's own."""
+        if self.sample_rate is None or sample_rate is None:
+            return self(x)
+        size = signal_length(x.shape[:-1])
+        return resample(self(resample(x, round(size * self.sample_rate / sample_rate))), size)
+
+    def arguments(self) -> dict[str, Any]:
+        # JSON has no complex numbers, but NumPy reads them back from text without loss.
+        return {
+            key: value.astype(str).tolist() if isinstance(value, np.ndarray) else value
+            for key, value in super().arguments().items()
+        }
+
+
+def number_array(name: str, value: Any, dtype: type, ndim: int, what: str) -> np.ndarray:
+    """A finite, non-empty array with `ndim` axes. `what` says what is wanted."""
+    try:
+        array: np.ndarray = np.array(value, complex)
+    except (TypeError, ValueError) as error:
+        raise TypeError(checks.expected(name, what, value)) from error
+    if array.ndim != ndim or not array.size or not np.isfinite(array).all():
+        raise ValueError(checks.expected(name, f"finite, and {what}", array))
+    if dtype is not complex and np.any(array != (array := array.real.astype(dtype))):
+        raise ValueError(checks.expected(name, what, value))
+    return array

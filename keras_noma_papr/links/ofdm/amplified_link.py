@@ -2,6 +2,8 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
+from keras import ops
+
 from keras_noma_papr import checks
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
@@ -12,6 +14,7 @@ from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
 from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.ofdm import remove_prefix
 
 __all__ = ["AmplifiedLink"]
 
@@ -39,8 +42,21 @@ class AmplifiedLink(Link):
         what = "an Amplifier, such as RAPPAmplifier(p=2)"
         amplifier = RAPPAmplifier() if amplifier is None else amplifier
         self.amplifier = checks.instance("amplifier", amplifier, Amplifier, what)
+        self._check_sample_rate()
         checks.instance("penalties", penalties, Sequence, "a list of losses")
         self.penalty_layers = [SignalPenalty(self._own_copy(loss)) for loss in penalties]
+
+    def _check_sample_rate(self) -> None:
+        if (rate := self.amplifier.sample_rate) is None:
+            return
+        # The amplifier's rate must hold the band and its two neighbours.
+        low, high = (rate / (n * self.num_subcarriers) for n in (checks.MAX_OVERSAMPLING, 3))
+        if not low <= (self.subcarrier_spacing or 0) <= high:
+            what = (
+                f"from {low:.6g} to {high:.6g} Hz, for {self.num_subcarriers} subcarriers through "
+                f"an amplifier whose memory holds at {rate:.6g} samples a second"
+            )
+            raise ValueError(checks.expected("subcarrier_spacing", what, self.subcarrier_spacing))
 
     def _own_copy(self, loss: SignalLoss) -> SignalLoss:
         checks.instance("penalties", loss, SignalLoss, "a list of losses such as PAPRLoss()")
@@ -71,7 +87,17 @@ class AmplifiedLink(Link):
 
     def amplify(self, samples: Tensor) -> Tensor:
         """Back-off and amplifier: from the transmitter's samples to those on the antenna."""
-        return self.amplifier(self.back_off(samples) * self.amplifier.input_saturation)
+        if not self.amplifier.has_memory:
+            return self.drive(samples)
+        # Behind its prefix a symbol is periodic, so memory acts on the symbol alone.
+        symbol = remove_prefix(samples, self.oversampling, self.cyclic_prefix)
+        amplified = self.drive(symbol, self.grid.sample_rate)
+        return ops.concatenate([amplified, amplified], -2)[..., -self.grid.num_samples :, :]
+
+    def drive(self, x: Tensor, sample_rate: float | None = None) -> Tensor:
+        """The same for any periodic signal of power 1, at any rate."""
+        scaled = self.back_off(x) * self.amplifier.input_saturation
+        return self.amplifier.at_rate(scaled, sample_rate)
 
     def penalise(self, tap: str, signal: Tensor) -> Tensor:
         for layer in self.penalty_layers:

@@ -1,0 +1,105 @@
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
+from keras_noma_papr.layers.base import SignalLayer
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.envelope import clip
+from keras_noma_papr.ops.iq import in_form_of, multiply, to_iq
+from keras_noma_papr.ops.memory import pairs
+
+__all__ = ["PredistortedAmplifier", "Predistorter"]
+
+# The share of the peak amplitude up to which to linearise. Rapp needs endless drive for all of it.
+REACH = 0.99
+AN_AMPLIFIER = "an Amplifier, such as RAPPAmplifier(p=2)"
+
+
+@register
+class Predistorter(SignalLayer):
+    """Goes before an amplifier, so that the two are a constant gain up to 99% of the peak output.
+
+    It inverts the amplifier's AM/AM and AM/PM curves. If there is memory, it then runs the model
+    on its own output and takes off the error that remains. Larger inputs are limited.
+
+    Args:
+        amplifier: The model to invert. With memory, the signal must be at its sample rate.
+        iterations: How often to take off the error from memory.
+
+    >>> amplifier = SalehAmplifier(alpha_a=2)
+    >>> y = amplifier(Predistorter(amplifier)(np.array([[0.4, 0.0]])))
+    >>> abs(keras.ops.convert_to_numpy(y).astype(float)).round(4).tolist()
+    [[0.8, 0.0]]
+    """
+
+    def __init__(self, amplifier: Amplifier, iterations: int = 4, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
+        self.iterations = checks.integer("iterations", iterations, 0, 100)
+        drive = amplifier.input_saturation * np.geomspace(1e-4, 30, 4000)
+        curve = _output(amplifier, drive[:, None])[:, 0]
+        gain, amplitude = curve[0] / drive[0], abs(curve)
+        # Only the first drive that reaches each output counts, since a curve may fall again.
+        rises = amplitude > np.r_[0, np.maximum.accumulate(amplitude)[:-1]]
+        kept = rises & (np.arange(len(drive)) <= np.argmax(amplitude >= REACH * amplitude.max()))
+        turned = drive * np.exp(-1j * np.angle(curve / gain))
+        self.inverse = LookUpTableAmplifier(amplitude[kept] / abs(gain), turned[kept])
+        self.inverse.built = amplifier.built = True  # Keras does not see `amplify` called
+        self.inverse_gain = pairs(1 / gain)
+        if amplifier.has_memory:
+            response = np.fft.fft(_output(amplifier, drive[0] * np.eye(1, 256))) / curve[0]
+            if self.iterations and abs(response - 1).max() >= 1:
+                raise ValueError(
+                    "Expected `amplifier` to have its main tap at zero delay, and a gain that "
+                    "nowhere differs by 100% from that at DC. Shift its delays, or pass "
+                    "`iterations=0` to invert only its AM/AM and AM/PM curves."
+                )
+
+    def call(self, signal: Tensor) -> Tensor:
+        level, inverse_gain = self.inverse.max_input, ops.convert_to_tensor(self.inverse_gain)
+        asked = wanted = clip(to_iq(signal), level)
+        for _ in range(self.iterations if self.amplifier.has_memory else 0):
+            got = multiply(self.amplifier.amplify(self.inverse.amplify(asked)), inverse_gain)
+            asked = clip(asked + wanted - got, level)
+        return in_form_of(signal, self.inverse.amplify(asked))
+
+
+@register
+class PredistortedAmplifier(Amplifier):
+    """An amplifier behind its predistorter, as one amplifier for any link.
+
+    Args:
+        amplifier: Back-off still counts from its saturation.
+        predistorter: By default `Predistorter(amplifier)`, which knows the amplifier exactly. One
+            made from another model of it shows what an imperfect predistorter leaves.
+
+    >>> link = OFDMLink(amplifier=PredistortedAmplifier(SalehAmplifier()), input_backoff_db=9)
+    """
+
+    def __init__(
+        self, amplifier: Amplifier, predistorter: Predistorter | None = None, **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
+        predistorter = Predistorter(amplifier) if predistorter is None else predistorter
+        what = "a Predistorter"
+        self.predistorter = checks.instance("predistorter", predistorter, Predistorter, what)
+        model = predistorter.amplifier
+        if len(rates := {amplifier.sample_rate, model.sample_rate} - {None}) > 1:
+            what = f"made at the amplifier's sample rate, {amplifier.sample_rate}"
+            raise ValueError(checks.expected("predistorter", what, model.sample_rate))
+        self.sample_rate = next(iter(rates), None)
+        self.has_memory = amplifier.has_memory or model.has_memory
+        self.saturation, self.input_saturation = amplifier.saturation, amplifier.input_saturation
+
+    def amplify(self, x: Tensor) -> Tensor:
+        return self.amplifier(self.predistorter(x))
+
+
+def _output(amplifier: Amplifier, x: np.ndarray) -> np.ndarray:
+    return ops.convert_to_numpy(amplifier.amplify(ops.convert_to_tensor(pairs(x)))) @ [1, 1j]
