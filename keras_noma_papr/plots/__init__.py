@@ -1,6 +1,17 @@
 """Plots of results. Each takes an optional `ax` and returns it; none computes anything."""
 
+from keras_noma_papr.plots.amplifier_fit import am_am, am_pm, amplifier_fit, fit_spectrum
 from keras_noma_papr.plots.constellation import constellation
 from keras_noma_papr.plots.curves import backoff_sweep, error_rates, papr_ccdf, spectrum
 
-__all__ = ["backoff_sweep", "constellation", "error_rates", "papr_ccdf", "spectrum"]
+__all__ = [
+    "am_am",
+    "am_pm",
+    "amplifier_fit",
+    "backoff_sweep",
+    "constellation",
+    "error_rates",
+    "fit_spectrum",
+    "papr_ccdf",
+    "spectrum",
+]

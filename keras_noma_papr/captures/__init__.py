@@ -1,0 +1,7 @@
+"""Recorded signals: their files, and amplifier models fitted to them."""
+
+from keras_noma_papr.captures.files import Recording, read, write
+from keras_noma_papr.captures.fitting import AmplifierFit, fit_amplifier, nmse_db
+from keras_noma_papr.captures.report import FitReport
+
+__all__ = ["AmplifierFit", "FitReport", "Recording", "fit_amplifier", "nmse_db", "read", "write"]

@@ -1,0 +1,58 @@
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.ops.units import to_db
+
+__all__ = ["FitReport"]
+
+PLOTTED_SAMPLES = 2000
+SPECTRUM_BINS = 256
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class FitReport(Result):
+    """How a fitted amplifier relates to its recording, and how well it predicts held-out samples.
+
+    Attributes:
+        nmse_db: The power of the prediction's error over that of the recorded output.
+        delay: The samples by which the recorded output lags the input.
+        output_scale: The recorded amplitude that the model's output of 1 stands for.
+        phase: The recorded output's mean phase, which the model leaves out.
+        input_backoff_db: That of the recording. The model is surest near it.
+        input_amplitude: Some held-out samples, over the largest that was fitted.
+        output_amplitude, phase_shift: At those samples, as rows for the recording and the model.
+        psd_db: At each `frequency` in hertz, as rows for the recording, the model and the error.
+    """
+
+    model: str
+    nmse_db: float
+    delay: float
+    output_scale: float
+    phase: float
+    input_backoff_db: float
+    input_amplitude: np.ndarray
+    output_amplitude: np.ndarray
+    phase_shift: np.ndarray
+    frequency: np.ndarray
+    psd_db: np.ndarray
+
+    def columns(self) -> dict[str, Any]:
+        return {key: value for key, value in super().columns().items() if not np.ndim(value)}
+
+
+def curves(rate: float, x: np.ndarray, recorded: np.ndarray, modelled: np.ndarray) -> list[Any]:
+    """The arrays of a report, in its order."""
+    from scipy.signal import welch
+
+    outputs, step = np.stack([recorded, modelled]), max(1, len(x) // PLOTTED_SAMPLES)
+    signals = np.stack([recorded, modelled, modelled - recorded])
+    frequency, psd = welch(
+        signals, rate, "blackmanharris", SPECTRUM_BINS, detrend=False, return_onesided=False
+    )
+    shown = np.r_[: len(x) : step, np.argsort(abs(x))[-100:]]  # peaks are rare, and matter most
+    x, outputs = x[shown], outputs[:, shown]
+    spectra = np.fft.fftshift(frequency), np.fft.fftshift(to_db(psd / psd[0].max()), axes=-1)
+    return [abs(x), abs(outputs), np.angle(outputs * x.conj()), *spectra]

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+import scipy.io
+import sigmf
+from hypothesis import given
+from hypothesis import strategies as st
+
+from keras_noma_papr import captures
+from tests.signals import as_iq, gaussian
+
+SAMPLES = np.array([0.5 - 0.25j, -1.5 + 2e-5j, 3 + 4j])
+CLEAN = "I,Q\n0.5,-0.25\n-1.5,2e-05\n3,4\n"
+ROWS = CLEAN.removeprefix("I,Q\n")
+
+
+def read_text(folder, text, **options):
+    (folder / "capture.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return captures.read(folder / "capture.csv", **options).samples
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        ROWS,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", ",,\n") + ",,,\n\n",
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t").replace("-", "\u2212"),
+        "# " + CLEAN.replace(",", "  "),
+        "InputZoom,TRUE\nXDelta,1.0E-9\nY\n" + ROWS,
+        ("Span: 1,5 µs\n\nI (V),Q (V)\nV,V\n" + ROWS).encode("cp1252"),
+        "Time,Imag,Real\n0,-0.25,0.5\n1,2e-05,-1.5\n2,4,3\n",
+        'I,Q\n"0,5","-0,25"\n"-1,5",2E-05\n3,4\n',
+        "0.5-0.25i\n-1.5+2e-05i\n3+4i\n",
+    ],
+)
+def test_csv_as_it_is_really_saved(tmp_path, text):
+    np.testing.assert_array_equal(read_text(tmp_path, text), SAMPLES)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "empty"),
+        (CLEAN.encode("utf-16"), "UTF-16"),
+        (CLEAN + "Total,7\n", "line 5"),
+        ("I,Q\nn/a,1\n" + ROWS, "line 2"),
+        ("I,Q\nn/a,n/a\n1,2\n,3\n" + ROWS, "line"),
+        ("n/a,1\n" + ROWS + "1,\n", "line 5"),
+        (CLEAN + "nan,1\n", "NaN .* index 3"),
+        ("I,Q\n0,5,0,25\n", "line 2"),
+        ('I,Q\n"1,234",5\n', "digit grouping"),
+        ("Magnitude,Phase\n" + ROWS, "not known as I and Q"),
+        ("1,2,3\n4,5,6\n", "3 columns"),
+        ("I_in,Q_in,I_out,Q_out\n1,2,3,4\n", "several I and Q"),
+        ("1\n2\n3\n", "complex"),
+    ],
+)
+def test_csv_that_cannot_be_trusted_names_the_cause(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=f"capture.csv: .*{cause}"):
+        read_text(tmp_path, text)
+
+
+@pytest.mark.parametrize("select", [("I_out", "Q_out"), (2, 3)])
+def test_csv_columns_can_be_selected(tmp_path, select):
+    text = "I_in,Q_in,I_out,Q_out\n1,2,3,4\n5,6,7,8\n"
+    assert read_text(tmp_path, text, select=select).tolist() == [3 + 4j, 7 + 8j]
+
+
+@given(st.integers(1, 2500), st.sampled_from(",;\t "), st.sampled_from(["", "I{}Q"]))
+def test_csv_from_numpy_round_trips(tmp_path_factory, size, separator, header):
+    path, x = tmp_path_factory.mktemp("csv") / "x.csv", gaussian(size + 2)
+    np.savetxt(path, as_iq(x), delimiter=separator, header=header.format(separator))
+    np.testing.assert_array_equal(captures.read(path).samples, x)
+
+
+@pytest.mark.parametrize("array", [SAMPLES, SAMPLES[None], as_iq(SAMPLES), as_iq(SAMPLES).T])
+def test_npy_and_mat(tmp_path, array):
+    np.save(tmp_path / "x.npy", array)
+    scipy.io.savemat(tmp_path / "x.mat", {"waveform": array, "Fs": 2e6, "note": "bench 2"})
+    for name in ("x.npy", "x.mat"):
+        np.testing.assert_allclose(captures.read(tmp_path / name).samples, SAMPLES)
+    assert captures.read(tmp_path / "x.mat").sample_rate == 2e6
+
+
+def test_mat_with_several_signals_needs_a_name(tmp_path):
+    scipy.io.savemat(tmp_path / "x.mat", {"x": SAMPLES, "y": 2 * SAMPLES})
+    with pytest.raises(ValueError, match=r"\['x', 'y'\].*`select`"):
+        captures.read(tmp_path / "x.mat")
+    np.testing.assert_array_equal(captures.read(tmp_path / "x.mat", "y").samples, 2 * SAMPLES)
+
+
+def test_pickles_are_never_loaded(tmp_path):
+    np.save(tmp_path / "x.npy", np.array([{}], object))
+    with pytest.raises(ValueError, match="Python objects"):
+        captures.read(tmp_path / "x.npy")
+
+
+@pytest.mark.parametrize("name", ["x.sigmf", "x.sigmf-meta", "x.mat", "v1.2.sigmf-meta"])
+def test_written_waveforms_open_in_their_own_library(tmp_path, name):
+    path, x = tmp_path / name, gaussian(100)
+    captures.write(path, gaussian(7, seed=1), 1e6)
+    captures.write(path, x, 30.72e6)
+    if name == "x.mat":
+        np.testing.assert_array_equal(scipy.io.loadmat(path)["samples"], x[:, None])
+    else:
+        sigmf.fromfile(path).validate()
+    recording = captures.read(path)
+    np.testing.assert_array_equal(recording.samples, x)
+    assert recording.sample_rate == 30.72e6
+
+
+@pytest.mark.parametrize("name", ["x.sigmf", "x.mat", "x.npy"])
+@pytest.mark.parametrize("content", [b"", b"not a recording" * 20])
+def test_damaged_files_are_named(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(ValueError, match=f"Cannot read .*{name}"):
+        captures.read(tmp_path / name)
+
+
+def test_a_huge_file_is_refused_at_once(tmp_path):
+    with (tmp_path / "x.csv").open("wb") as file:
+        file.truncate(2**30 + 1)
+    with pytest.raises(ValueError, match="1 GiB"):
+        captures.read(tmp_path / "x.csv")
