@@ -2,7 +2,7 @@
 
 from keras_noma_papr import captures, design, evaluation, plots, presets
 from keras_noma_papr import ops as ops
-from keras_noma_papr.callbacks import GradualLossScheduler
+from keras_noma_papr.callbacks import AdaptiveMultipliers, GradualLossScheduler
 from keras_noma_papr.layers import (
     Amplifier,
     AWGNChannel,
@@ -50,6 +50,7 @@ from keras_noma_papr.links import (
     Grid,
     HardSIC,
     LearnedConstellation,
+    LearnedWaveform,
     Link,
     MultiUserLink,
     NOMALink,
@@ -68,7 +69,14 @@ from keras_noma_papr.links import (
     ToneReservation,
     Waveform,
 )
-from keras_noma_papr.losses import ACPRLoss, PAPRLoss, SignalLoss, SymbolMSELoss, WeightedUserLoss
+from keras_noma_papr.losses import (
+    ACPRLoss,
+    OutputBackOffLoss,
+    PAPRLoss,
+    SignalLoss,
+    SymbolMSELoss,
+    WeightedUserLoss,
+)
 from keras_noma_papr.metrics import ACPR, PAPR, BitErrorRate, OutputBackOff, UserErrorRate
 
 __all__ = [
@@ -76,6 +84,7 @@ __all__ = [
     "PAPR",
     "ACPRLoss",
     "AWGNChannel",
+    "AdaptiveMultipliers",
     "AmplifiedLink",
     "Amplifier",
     "BackOff",
@@ -99,6 +108,7 @@ __all__ = [
     "HardSIC",
     "HardSICReceiver",
     "LearnedConstellation",
+    "LearnedWaveform",
     "Link",
     "LookUpTableAmplifier",
     "MAPReceiver",
@@ -115,6 +125,7 @@ __all__ = [
     "OFDMTransmitter",
     "OrthogonalAccess",
     "OutputBackOff",
+    "OutputBackOffLoss",
     "PAPRLoss",
     "PartialTransmitSequences",
     "PlainOFDM",

@@ -1,5 +1,6 @@
 """Keras callbacks."""
 
+from keras_noma_papr.callbacks.adaptive_multipliers import AdaptiveMultipliers
 from keras_noma_papr.callbacks.gradual_loss_scheduler import GradualLossScheduler
 
-__all__ = ["GradualLossScheduler"]
+__all__ = ["AdaptiveMultipliers", "GradualLossScheduler"]

@@ -1,5 +1,7 @@
 from typing import Any
 
+from keras import ops
+
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
@@ -29,12 +31,18 @@ class SignalPenalty(SignalLayer):
         self.loss = checks.instance("loss", loss, SignalLoss, what)
         # As the layer's own weights they are saved, and JAX sees them change.
         self.multiplier, self.gate = loss.multiplier, loss.gate
+        self.measured, self.slack = loss.measured, loss.slack
 
-    def call(self, signal: Tensor) -> Tensor:
+    def call(self, signal: Tensor, training: bool = False) -> Tensor:
         x = to_iq(signal)
         self.add_loss(self.loss(None, x))
+        if training:
+            self.measured.assign(ops.mean(self.loss.measure(ops.stop_gradient(x))))
         return in_form_of(signal, x)
 
+    def save_own_variables(self, store: Any) -> None:
+        store["0"] = self.multiplier  # the other variables belong to a running `fit`
+
     def load_own_variables(self, store: Any) -> None:
-        super().load_own_variables(store)
+        self.multiplier.assign(store["0"][()])
         self.gate.assign(1.0)  # a checkpoint from early in a schedule must not leave the loss off

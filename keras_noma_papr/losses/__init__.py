@@ -2,8 +2,16 @@
 
 from keras_noma_papr.losses.acpr import ACPRLoss
 from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
 from keras_noma_papr.losses.papr import PAPRLoss
 from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
 from keras_noma_papr.losses.weighted_user import WeightedUserLoss
 
-__all__ = ["ACPRLoss", "PAPRLoss", "SignalLoss", "SymbolMSELoss", "WeightedUserLoss"]
+__all__ = [
+    "ACPRLoss",
+    "OutputBackOffLoss",
+    "PAPRLoss",
+    "SignalLoss",
+    "SymbolMSELoss",
+    "WeightedUserLoss",
+]

@@ -29,6 +29,8 @@ class SignalLoss(Configurable, keras.losses.Loss):
         super().__init__(**{**kwargs, "dtype": "float32"})
         self.multiplier = _variable("weight", checks.number("weight", weight, minimum=0))
         self.gate = _variable("gate", 1.0)  # the share of the weight that a scheduler lets through
+        # For `AdaptiveMultipliers`: the last batch's measure, and how far it moves a hinge down.
+        self.measured, self.slack = _variable("measured", 0.0), _variable("slack", 0.0)
 
     @property
     def weight(self) -> float:
@@ -51,7 +53,8 @@ class SignalLoss(Configurable, keras.losses.Loss):
         return super().__call__(0.0, to_iq(y_pred), sample_weight)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
-        return ops.multiply(self.multiplier, self.gate) * self.excess(self.measure(y_pred))
+        excess = self.excess(self.measure(y_pred) + self.slack)
+        return ops.multiply(self.multiplier, self.gate) * excess
 
 
 def _variable(name: str, value: float) -> keras.Variable:

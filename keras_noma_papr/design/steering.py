@@ -1,0 +1,59 @@
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_noma_papr.callbacks.adaptive_multipliers import AdaptiveMultipliers
+from keras_noma_papr.design.specification import Specification
+
+# The share of training in which the back-off stays at its start and the ACPR limit closes in.
+# Let go at once, the back-off would rise until a nearly linear waveform met the limit, and stay.
+APPROACH = 0.3
+
+# Errors at the design's own rate are too rare to learn from quickly.
+TRAINING_BER_FACTOR, HIGHEST_TRAINING_BER = 5.0, 0.1
+SNR_DB_PER_STEP = 0.005
+SNR_REACH_DB = 10.0
+
+
+class Steering(AdaptiveMultipliers):
+    """Sets all that would be tuned by hand: the multipliers, the back-off's start, and the SNR.
+
+    It keeps no state beyond the link's weights, so an interrupted run resumes.
+    """
+
+    def __init__(
+        self, specification: Specification, backoff_db: float, acpr_gap_db: float, snr_db: float
+    ) -> None:
+        super().__init__(**specification.limits)
+        self.backoff_db, self.acpr_gap_db = backoff_db, acpr_gap_db
+        self.highest_snr_db = snr_db + SNR_REACH_DB
+        self.ber = min(specification.ber * TRAINING_BER_FACTOR, HIGHEST_TRAINING_BER)
+
+    def aim(self, name: str) -> float:
+        return super().aim(name) + (name == "acpr_db") * self.acpr_gap_db * self._approach_left
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        super().on_epoch_begin(epoch, logs)
+        self._epoch, self._errors = epoch, 0.0
+
+    def update(self, model: keras.Model, steps: int, logs: Any) -> None:
+        progress = (self._epoch + self._updated_at / self.params["steps"]) / self.params["epochs"]
+        self._approach_left = max(0.0, 1 - progress / APPROACH)
+        if self._approach_left:
+            model.back_off.db = self.backoff_db
+        super().update(model, steps, logs)
+
+        errors = float(logs["ber"]) * self._updated_at  # Keras logs the epoch's mean so far
+        ratio, self._errors = (errors - self._errors) / steps / self.ber, errors
+        snr_db = model.channel.snr_db
+        first = snr_db[0] if isinstance(snr_db, tuple) else snr_db
+        change = min(steps * SNR_DB_PER_STEP * min(ratio - 1, 3), self.highest_snr_db - first)
+        model.snr_db = np.add(snr_db, change).tolist()
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        super().on_epoch_end(epoch, logs)
+        logs.update(input_backoff_db=self.model.input_backoff_db, snr_db=np.max(self.model.snr_db))
+
+    def report(self, missed: dict[str, float]) -> None:
+        """The design is judged later, on fresh data and at its final back-off."""

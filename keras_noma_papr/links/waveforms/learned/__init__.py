@@ -1,0 +1,1 @@
+"""The learned single-carrier waveform: its recipe, its two networks, and their parts."""

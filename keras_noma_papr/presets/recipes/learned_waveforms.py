@@ -1,0 +1,43 @@
+"""Learned waveforms on the link of Huleihel et al., each designed to a specification."""
+
+import dataclasses
+
+from keras_noma_papr.design.run_folder import RunFolder
+from keras_noma_papr.design.specification import Specification
+from keras_noma_papr.design.training import train_to_specification
+from keras_noma_papr.links.ofdm.link import OFDMLink
+from keras_noma_papr.links.waveforms.learned.waveform import LearnedWaveform
+
+
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    bits_per_symbol: int
+    specification: Specification
+    waveform: LearnedWaveform
+    steps: int
+    batch_size: int
+    learning_rate: float = 4e-3
+
+    def __call__(self, run: RunFolder) -> OFDMLink:
+        link, verdict = train_to_specification(
+            OFDMLink(self.waveform, bits_per_symbol=self.bits_per_symbol),
+            self.specification,
+            self.steps,
+            self.batch_size,
+            self.learning_rate,
+            run=run,
+        )
+        print(verdict)
+        run.save_results(verdict=verdict)
+        return link
+
+
+LARGE = LearnedWaveform(encoder_width=48, encoder_stages=3, decoder_width=48, decoder_stages=5)
+SMALL = LearnedWaveform(encoder_stages=3, taper=0.2)
+
+RECIPES = {
+    "qpsk72-acpr45": Recipe(2, Specification(-45, output_backoff_db=3.5), LARGE, 20_000, 96),
+    "qpsk72-acpr28": Recipe(2, Specification(-28.24, output_backoff_db=2.0), LARGE, 20_000, 96),
+    "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, 10_000, 128),
+    "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, 14_000, 128),
+}
