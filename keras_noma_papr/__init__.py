@@ -1,6 +1,6 @@
 """Keras layers, losses and callbacks for learned downlink NOMA and low-PAPR OFDM."""
 
-from keras_noma_papr import captures, design, evaluation, plots, presets
+from keras_noma_papr import captures, design, evaluation, plots, presets, standards
 from keras_noma_papr import ops as ops
 from keras_noma_papr.callbacks import AdaptiveMultipliers, GradualLossScheduler
 from keras_noma_papr.layers import (
@@ -70,6 +70,7 @@ from keras_noma_papr.links import (
     Waveform,
 )
 from keras_noma_papr.losses import (
+    ACLRLoss,
     ACPRLoss,
     OutputBackOffLoss,
     PAPRLoss,
@@ -82,6 +83,7 @@ from keras_noma_papr.metrics import ACPR, PAPR, BitErrorRate, OutputBackOff, Use
 __all__ = [
     "ACPR",
     "PAPR",
+    "ACLRLoss",
     "ACPRLoss",
     "AWGNChannel",
     "AdaptiveMultipliers",
@@ -160,4 +162,5 @@ __all__ = [
     "evaluation",
     "plots",
     "presets",
+    "standards",
 ]

@@ -40,9 +40,9 @@ def _separator(lines: list[str]) -> str:
 
 def _rows(lines: Iterator[str] | list[str], separator: str) -> Iterator[Row]:
     """The rows that hold anything, with their line numbers."""
-    reader = csv.reader(
-        (x.lstrip("#% ") for x in lines), delimiter=separator, skipinitialspace=True
-    )
+    # A comment that starts with a letter may be the header. Any other is dropped.
+    uncommented = (re.sub(r"^[#%]( *(?=[A-Za-z])|.*)", "", line) for line in lines)
+    reader = csv.reader(uncommented, delimiter=separator, skipinitialspace=True)
     for row in reader:
         if any(cells := [cell.strip() for cell in row]):
             yield reader.line_num, cells

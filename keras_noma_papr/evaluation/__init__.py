@@ -1,5 +1,6 @@
 """Measurements on any link, as plain results that print, save and plot."""
 
+from keras_noma_papr.evaluation.carrier_limits import Conformance, conformance
 from keras_noma_papr.evaluation.comparison import BackOffSweep, Comparison, backoff_sweep, compare
 from keras_noma_papr.evaluation.error_rate import ErrorRates, error_rates
 from keras_noma_papr.evaluation.error_vector import evm
@@ -12,18 +13,25 @@ from keras_noma_papr.evaluation.signal_quality import (
     spectrum,
 )
 from keras_noma_papr.evaluation.sionna_simulation import monte_carlo
+from keras_noma_papr.evaluation.stream_comparison import StreamComparison, compare_streams
+from keras_noma_papr.evaluation.streams import Stream, stream
 from keras_noma_papr.evaluation.theory import qam_ber
 
 __all__ = [
     "BackOffSweep",
     "Comparison",
+    "Conformance",
     "ErrorRates",
     "PAPRDistribution",
     "Result",
     "Spectrum",
+    "Stream",
+    "StreamComparison",
     "backoff_for_acpr",
     "backoff_sweep",
     "compare",
+    "compare_streams",
+    "conformance",
     "error_rates",
     "evm",
     "load",
@@ -32,4 +40,5 @@ __all__ = [
     "qam_ber",
     "snr_for_ber",
     "spectrum",
+    "stream",
 ]

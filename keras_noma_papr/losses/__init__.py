@@ -1,5 +1,6 @@
 """Keras losses."""
 
+from keras_noma_papr.losses.aclr import ACLRLoss
 from keras_noma_papr.losses.acpr import ACPRLoss
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
@@ -8,6 +9,7 @@ from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
 from keras_noma_papr.losses.weighted_user import WeightedUserLoss
 
 __all__ = [
+    "ACLRLoss",
     "ACPRLoss",
     "OutputBackOffLoss",
     "PAPRLoss",

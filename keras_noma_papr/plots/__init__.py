@@ -1,6 +1,7 @@
 """Plots of results. Each takes an optional `ax` and returns it; none computes anything."""
 
 from keras_noma_papr.plots.amplifier_fit import am_am, am_pm, amplifier_fit, fit_spectrum
+from keras_noma_papr.plots.carrier import stream_spectrum
 from keras_noma_papr.plots.constellation import constellation
 from keras_noma_papr.plots.curves import backoff_sweep, error_rates, papr_ccdf, spectrum
 
@@ -14,4 +15,5 @@ __all__ = [
     "fit_spectrum",
     "papr_ccdf",
     "spectrum",
+    "stream_spectrum",
 ]

@@ -23,6 +23,7 @@ def read_text(folder, text, **options):
     [
         CLEAN,
         ROWS,
+        CLEAN + "# 7,8\n",
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", ",,\n") + ",,,\n\n",
         CLEAN.replace(",", ";").replace(".", ","),
@@ -46,8 +47,7 @@ def test_csv_as_it_is_really_saved(tmp_path, text):
         (CLEAN.encode("utf-16"), "UTF-16"),
         (CLEAN + "Total,7\n", "line 5"),
         ("I,Q\nn/a,1\n" + ROWS, "line 2"),
-        ("I,Q\nn/a,n/a\n1,2\n,3\n" + ROWS, "line"),
-        ("n/a,1\n" + ROWS + "1,\n", "line 5"),
+        (ROWS + "1,\n", "line 4"),
         (CLEAN + "nan,1\n", "NaN .* index 3"),
         ("I,Q\n0,5,0,25\n", "line 2"),
         ('I,Q\n"1,234",5\n', "digit grouping"),

@@ -1,0 +1,39 @@
+import pytest
+
+from keras_noma_papr.standards import NRCarrier
+from keras_noma_papr.standards.nr import RESOURCE_BLOCKS
+
+EVERY = [NRCarrier(width, spacing) for spacing, row in RESOURCE_BLOCKS.items() for width in row]
+
+
+def test_symbols_and_prefixes_fill_half_a_millisecond():
+    for carrier in EVERY:
+        samples = sum(carrier.prefixes) + len(carrier.prefixes) * carrier.fft_size
+        assert samples == carrier.sample_rate / 2000
+        assert carrier.prefixes[-1] / carrier.fft_size == 144 / 2048
+        assert carrier.sample_rate >= 5 * carrier.bandwidth
+
+
+@pytest.mark.parametrize(
+    ("width", "spacing", "guard_khz", "handset_filter_mhz"),
+    [(5e6, 15e3, 242.5, 4.515), (20e6, 30e3, 805, 19.095), (100e6, 60e3, 1370, 98.31)],
+)
+def test_guard_bands_and_filters(width, spacing, guard_khz, handset_filter_mhz):
+    handset = NRCarrier(width, spacing, "handset")
+    assert handset.guard_band == guard_khz * 1e3
+    assert handset.measurement_bandwidth == pytest.approx(handset_filter_mhz * 1e6)
+    assert (handset.aclr_limit_db, handset.adjacent_offsets) == (30, (-width, width))
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("bandwidth", (20, 30e3)),
+        ("bandwidth", (100e6, 15e3)),
+        ("subcarrier_spacing", (20e6, 30)),
+        ("station", (20e6, 30e3, "ue")),
+    ],
+)
+def test_wrong_arguments(name, arguments):
+    with pytest.raises(ValueError, match=f"`{name}`"):
+        NRCarrier(*arguments)
