@@ -5,15 +5,16 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
+from keras_noma_papr.layers.replica_losses import ReplicaLosses
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.backend import Tensor, num_replicas
 from keras_noma_papr.ops.iq import in_form_of, to_iq
 
 __all__ = ["SignalPenalty"]
 
 
 @register
-class SignalPenalty(SignalLayer):
+class SignalPenalty(ReplicaLosses, SignalLayer):
     """Adds a loss on the signal in the middle of a model, and passes the signal on.
 
     Args:
@@ -35,9 +36,10 @@ class SignalPenalty(SignalLayer):
 
     def call(self, signal: Tensor, training: bool = False) -> Tensor:
         x = to_iq(signal)
-        self.add_loss(self.loss(None, x))
+        # Keras divides by the number of replicas twice: in the loss, and in `add_loss`.
+        self.add_loss(self.loss(None, x) * num_replicas())
         if training:
-            self.measured.assign(ops.mean(self.loss.measure(ops.stop_gradient(x))))
+            self.measured.assign(ops.mean(self.loss.measure(x)))
         return in_form_of(signal, x)
 
     def save_own_variables(self, store: Any) -> None:

@@ -54,7 +54,9 @@ class SignalLoss(Configurable, keras.losses.Loss):
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
         excess = self.excess(self.measure(y_pred) + self.slack)
-        return ops.multiply(self.multiplier, self.gate) * excess
+        loss = ops.multiply(self.multiplier, self.gate) * excess
+        # Keras shares a loss out among replicas only if it has an axis.
+        return loss if len(loss.shape) else ops.expand_dims(loss, 0)
 
 
 def _variable(name: str, value: float) -> keras.Variable:

@@ -32,12 +32,12 @@ class Recipe:
         return link
 
 
-LARGE = LearnedWaveform(encoder_width=48, encoder_stages=3, decoder_width=48, decoder_stages=5)
-SMALL = LearnedWaveform(encoder_stages=3, taper=0.2)
+LARGE = LearnedWaveform(encoder_width=40, encoder_stages=3, decoder_width=40, decoder_stages=5)
+SMALL = LearnedWaveform(taper=0.2)
 
 RECIPES = {
-    "qpsk72-acpr45": Recipe(2, Specification(-45, output_backoff_db=3.5), LARGE, 20_000, 96),
-    "qpsk72-acpr28": Recipe(2, Specification(-28.24, output_backoff_db=2.0), LARGE, 20_000, 96),
-    "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, 10_000, 128),
-    "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, 14_000, 128),
+    "qpsk72-acpr45": Recipe(2, Specification(-45, output_backoff_db=3.5), LARGE, 24_000, 32),
+    "qpsk72-acpr28": Recipe(2, Specification(-28.24, output_backoff_db=2.0), LARGE, 16_000, 32),
+    "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, 4000, 32, 6e-3),
+    "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, 10_000, 32, 6e-3),
 }
