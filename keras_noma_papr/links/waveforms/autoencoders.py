@@ -1,7 +1,6 @@
 """The two autoencoders of Huleihel et al."""
 
 import dataclasses
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,32 +21,46 @@ __all__ = ["ConvolutionalAutoencoder", "DenseAutoencoder"]
 MAX_SUBCARRIERS = 512
 
 # Scales the dense layer, whose many weights would otherwise learn mostly noise.
-DENSE_PACE = 0.1
+DENSE_PACE = 0.015
 
 
 class AutoencoderHalf(keras.layers.Layer):
     """The `base` waveform's encoder or decoder, and then a network that corrects or replaces it."""
 
-    def __init__(
-        self, base: Coder, network: keras.Layer, oversampling: int, has_skip: bool
-    ) -> None:
+    def __init__(self, base: Coder, network: keras.Layer, view: "_View", has_skip: bool) -> None:
         super().__init__(autocast=False)
-        self.base, self.network = base, network
-        self.oversampling, self.has_skip = oversampling, has_skip
+        self.base, self.network, self.view, self.has_skip = base, network, view, has_skip
         self.built = True
 
     def call(self, values: Tensor, noise_power: Tensor = None) -> Any:
-        if noise_power is not None:
-            symbols, noise_power = self.base(values, noise_power)
-            return self._learned(symbols, symbols, lambda y: y), noise_power
-        subcarriers = self.base(values)
-        samples = modulate(subcarriers, self.oversampling)
-        return self._learned(samples, subcarriers, lambda y: demodulate(y, self.oversampling))
+        if noise_power is None:
+            return self._learned(self.base(values))
+        symbols, noise_power = self.base(values, noise_power)
+        return self._learned(symbols), noise_power
 
-    def _learned(self, x: Tensor, skip: Tensor, finish: Coder) -> Tensor:
+    def _learned(self, values: Tensor) -> Tensor:
+        x = self.view.unfold(values)
         y = ops.cast(self.network(ops.reshape(x, (-1, *x.shape[-2:]))), "float32")
         y = ops.reshape(y, (*ops.shape(x)[:-2], y.shape[-1] // 2, 2))
-        return skip + y if self.has_skip else finish(y)
+        return values + y if self.has_skip else self.view.fold(y)
+
+
+@dataclasses.dataclass(frozen=True)
+class _View:
+    """What a network reads: the encoder's oversampled symbol, or the decoder's `count` values."""
+
+    count: int
+    oversampling: int | None
+
+    @property
+    def length(self) -> int:
+        return self.count * (self.oversampling or 1)
+
+    def unfold(self, values: Tensor) -> Tensor:
+        return modulate(values, self.oversampling) if self.oversampling else values
+
+    def fold(self, x: Tensor) -> Tensor:
+        return demodulate(x, self.oversampling) if self.oversampling else x
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -62,28 +75,27 @@ class _Autoencoder(Waveform):
     def needs(self) -> tuple[str, ...]:
         return self.base.needs
 
-    def _network(self, length: int, last: keras.Layer, fold: Coder | None) -> keras.Layer:
-        """A built layer from I/Q `[B, length, 2]` through `last`. Only the encoder has `fold`."""
+    def _network(self, view: _View, last: keras.Layer) -> keras.Layer:
+        """A built layer from I/Q `[B, view.length, 2]` through the `last` dense layer."""
         raise NotImplementedError
 
-    def _half(self, base: Coder, grid: Grid, length: int, fold: Coder | None) -> AutoencoderHalf:
-        count = checks.integer("num_subcarriers", grid.num_subcarriers, 1, MAX_SUBCARRIERS)
+    def _half(self, base: Coder, view: _View) -> AutoencoderHalf:
+        count = checks.integer("num_subcarriers", view.count, 1, MAX_SUBCARRIERS)
         if self.as_published:
-            last = keras.layers.Dense(2 * length)
+            last = keras.layers.Dense(2 * view.length)
         else:  # a dense layer followed by the filter is just a smaller dense layer
             last = keras.layers.Dense(
                 2 * count, lambda y: DENSE_PACE * y, kernel_initializer="zeros"
             )
-        network = self._network(length, last, fold)
-        return AutoencoderHalf(base, network, grid.oversampling, has_skip=not self.as_published)
+        return AutoencoderHalf(
+            base, self._network(view, last), view, has_skip=not self.as_published
+        )
 
     def encoder(self, grid: Grid) -> Coder:
-        length = grid.num_subcarriers * grid.oversampling
-        fold = functools.partial(demodulate, oversampling=grid.oversampling)
-        return self._half(self.base.encoder(grid), grid, length, fold)
+        return self._half(self.base.encoder(grid), _View(grid.num_subcarriers, grid.oversampling))
 
     def decoder(self, grid: Grid) -> Coder:
-        return self._half(self.base.decoder(grid), grid, grid.num_subcarriers, None)
+        return self._half(self.base.decoder(grid), _View(grid.num_subcarriers, None))
 
 
 @register
@@ -97,17 +109,17 @@ class ConvolutionalAutoencoder(_Autoencoder):
     Args:
         as_published: Table I to the letter: I and Q end to end in one channel, padding 2, and a
             dense layer that makes samples for the filter. By default I and Q are two channels, the
-            filter is folded into the dense layer, that layer has a part shared by all times, and
+            filter is folded into the dense layer, that layer has a part shared by all positions, and
             each network adds to its input a correction that starts at zero. That learns in a small
             fraction of the steps.
         base: The waveform that the networks start from: `PlainOFDM()` or a `DFTSpread`.
     """
 
-    def _network(self, length: int, last: keras.Layer, fold: Coder | None) -> keras.Layer:
-        widths = (13, 11) if fold else (11, 13)
+    def _network(self, view: _View, last: keras.Layer) -> keras.Layer:
+        widths = (13, 11) if view.oversampling else (11, 13)
         if self.as_published:
-            return ConvolutionalNetwork(length, 1, widths, 2, last)
-        return ConvolutionalNetwork(length, 2, widths, 1, last, fold)
+            return ConvolutionalNetwork(view.length, 1, widths, 2, last)
+        return ConvolutionalNetwork(view.length, 2, widths, 1, last, view.fold)
 
 
 @register
@@ -130,5 +142,5 @@ class DenseAutoencoder(_Autoencoder):
             self, "units", tuple(checks.integer("units", n, 1, 16_384) for n in units)
         )
 
-    def _network(self, length: int, last: keras.Layer, fold: Coder | None) -> keras.Layer:
-        return dense_network(length, self.units, last)
+    def _network(self, view: _View, last: keras.Layer) -> keras.Layer:
+        return dense_network(view.length, self.units, last)
