@@ -79,6 +79,7 @@ from keras_noma_papr.losses import (
     WeightedUserLoss,
 )
 from keras_noma_papr.metrics import ACPR, PAPR, BitErrorRate, OutputBackOff, UserErrorRate
+from keras_noma_papr.optimizers import KroneckerWhitening
 
 __all__ = [
     "ACPR",
@@ -109,6 +110,7 @@ __all__ = [
     "Grid",
     "HardSIC",
     "HardSICReceiver",
+    "KroneckerWhitening",
     "LearnedConstellation",
     "LearnedWaveform",
     "Link",

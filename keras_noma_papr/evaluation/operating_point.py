@@ -1,12 +1,12 @@
 """The back-off that meets an ACPR, and the SNR that meets an error rate."""
 
-import functools
 import math
 from typing import Any
 
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.evaluation.backoff_search import least_backoff
 from keras_noma_papr.evaluation.error_rate import error_rates
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.evaluation.signal_quality import spectrum
@@ -16,7 +16,6 @@ from keras_noma_papr.layers.base import find_layers
 
 __all__ = ["backoff_for_acpr", "snr_for_ber"]
 
-LOWEST_BACKOFF_DB, HIGHEST_BACKOFF_DB = -20.0, 40.0
 LOWEST_SNR_DB, HIGHEST_SNR_DB = -20.0, 70.0
 
 
@@ -33,14 +32,11 @@ def backoff_for_acpr(link: Any, acpr_db: float, **options: Any) -> float:
     >>> round(backoff_for_acpr(OFDMLink(), -45))
     11
     """
-    from scipy.optimize import brentq
-
     checks.acpr("acpr_db", acpr_db)
     layers = list(find_layers(link, BackOff)) if hasattr(link, "layers") else []
     if len(layers) != 1:
         raise ValueError(f"Expected `link` to hold one BackOff layer. Received: {len(layers)}")
 
-    @functools.cache
     def excess(backoff_db: float) -> float:
         layers[0].db = backoff_db
         if math.isnan(measured := spectrum(link, **options).acpr_db):
@@ -48,14 +44,7 @@ def backoff_for_acpr(link: Any, acpr_db: float, **options: Any) -> float:
         return measured - acpr_db
 
     with borrowed(link, 0):
-        # Walk from a usual back-off to the crossing, since a model's far ends may not be monotonic.
-        near = 4.0
-        step = 4.0 if excess(near) > 0 else -4.0
-        while LOWEST_BACKOFF_DB <= near + step <= HIGHEST_BACKOFF_DB:
-            if excess(near) * excess(near + step) <= 0:
-                return float(brentq(excess, near, near + step, xtol=0.002))
-            near += step
-    return math.inf if step > 0 else near
+        return least_backoff(excess, 0.002)
 
 
 def snr_for_ber(

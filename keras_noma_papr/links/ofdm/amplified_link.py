@@ -124,6 +124,8 @@ class AmplifiedLink(Link):
         transmitter, plain = self.transmitter, self.waveform.undistorted()
         bits = self.random_bits(max(128, CALIBRATION_SIZE // self.num_subcarriers), seed=2**31)
         symbols = transmitter.map(bits)
+        if hasattr(transmitter.encoder, "adapt"):  # it has a stored constant of its own
+            transmitter.encoder.adapt(symbols)
         encoded, _ = transmitter.encode(symbols)
         transmitter.normalization.adapt(encoded)
         sent = transmitter.normalization(encoded)
