@@ -17,6 +17,11 @@ class Model(Configurable, keras.Model):
         super().__init__(autocast=False, **kwargs)
         self.built = True  # constructors know every size, and make every weight
 
+    @property
+    def compute_dtype(self) -> str:
+        """Keras would cast the weights of any part used through its methods to this dtype."""
+        return "float32"
+
     def input_specs(self) -> dict[str, keras.InputSpec]:
         """The inputs that a call cannot do without, by name, with a free batch size."""
         raise NotImplementedError

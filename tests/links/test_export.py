@@ -23,6 +23,12 @@ LINKS = {
     "side information": lambda: OFDMLink(knp.SelectedMapping(8), 24),
     "tones": lambda: OFDMLink(knp.ToneReservation(4, passes=2), 24),
     "cae": lambda: OFDMLink(knp.ConvolutionalAutoencoder(), 24),
+    "learned": lambda: OFDMLink(knp.LearnedWaveform(8, 1, 8, 2), 300),
+    "noma": lambda: knp.NOMALink((1, 2), 2),
+    "noma in fading": lambda: knp.NOMALink(
+        detector=knp.HardSIC(), constellation=knp.PowerDomain(), fading=knp.BlockFading()
+    ),
+    "noma on ofdm": lambda: knp.NOMAOFDMLink(knp.DFTSpread(), num_subcarriers=24),
     "pilots": lambda: OFDMLink(
         cyclic_prefix=6,
         subcarrier_spacing=30e3,
@@ -32,8 +38,15 @@ LINKS = {
 }
 
 
+def input_specs(half):
+    if not isinstance(half, knp.UserReceiver):
+        return half.input_specs()
+    names = ["signal", "channel_response"] if half.in_fading else ["signal"]
+    return dict.fromkeys(names, keras.InputSpec("float32", (None, half.num_symbols, 2)))
+
+
 def assert_serves_the_same(half, path):
-    specs, generator = half.input_specs(), np.random.default_rng(0)
+    specs, generator = input_specs(half), np.random.default_rng(0)
     inputs = {
         name: generator.integers(0, 2, (5, *spec.shape[1:])).astype(spec.dtype)
         for name, spec in specs.items()
@@ -57,8 +70,11 @@ def assert_serves_the_same(half, path):
 @pytest.mark.parametrize("ending", ["", ".tflite"])
 def test_each_half_serves_alone(name, ending, tmp_path):
     link = LINKS[name]()
+    for weight in link.trainable_weights:  # some start at zero, which would hide their part
+        weight.assign_add(keras.random.normal(weight.shape, stddev=0.02))
     assert_serves_the_same(link.transmitter, tmp_path / f"transmitter{ending}")
-    assert_serves_the_same(link.receiver, tmp_path / f"receiver{ending}")
+    receiver = link.receiver(0) if isinstance(link, knp.MultiUserLink) else link.receiver
+    assert_serves_the_same(receiver, tmp_path / f"receiver{ending}")
 
 
 def test_a_model_of_ones_own_reaches_litert_without_fft(tmp_path):

@@ -43,6 +43,7 @@ def test_qpsk_matches_the_rayleigh_formula_and_pilots_cost_a_little():
         knp.PartialTransmitSequences(2),
         knp.ToneReservation(4, passes=1),
         knp.ConvolutionalAutoencoder(),
+        knp.LearnedWaveform(8, 1, 8, 1),
     ],
     ids=lambda waveform: type(waveform).__name__,
 )

@@ -1,0 +1,41 @@
+"""Files that TensorFlow wrote, in any release, give the same numbers on every backend today."""
+
+import functools
+
+import keras
+import numpy as np
+import pytest
+
+from keras_noma_papr.layers.base import find_layers
+from tests.harness import needs_sionna
+from tests.released import make
+
+pytestmark = pytest.mark.backends
+
+RELEASES = sorted(path.parent for path in make.FOLDER.glob("*/expected.npz"))
+
+
+@functools.cache
+def opened(release):
+    name = "without_sionna" if keras.backend.backend() == "jax" else "every_layer"
+    return keras.saving.load_model(release / f"{name}.keras")
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_outputs_and_training_are_as_recorded(release):
+    model, record = opened(release), dict(np.load(release / "expected.npz"))
+    for name in model.output:
+        layer, x = model.get_layer(name), record[f"{name}/input"]
+        [aspect] = [key for key in ("values", "signs", "power") if f"{name}/{key}" in record]
+        assert make.agree(make.observe(layer, x, aspect), record[f"{name}/{aspect}"], aspect), name
+    for name, loss in make.TRAINED.items():
+        losses = make.training_losses(model.get_layer(name), record[f"{name}/input"], loss)
+        np.testing.assert_allclose(losses, record[f"{name}/losses"], rtol=1e-3, err_msg=name)
+        assert losses[-1] < 0.99 * losses[0]
+
+
+@needs_sionna
+def test_no_public_layer_is_missing():
+    saved = {type(x) for release in RELEASES for x in find_layers(opened(release), keras.Layer)}
+    missing = set(make.public(keras.Layer)) - saved
+    assert not missing, "Give each a LayerContract, and run `python -m tests.released.make`."

@@ -1,0 +1,26 @@
+"""Runs the Python blocks of each page from top to bottom, in one namespace and an empty folder."""
+
+import re
+import textwrap
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+BLOCK = re.compile(r"^( *)```python\n(.*?)^\1```$", re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name
+)
+def test_the_code_runs(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    text, namespace = page.read_text(encoding="utf-8"), {"__name__": __name__}
+    blocks = list(BLOCK.finditer(text))
+    assert len(blocks) == text.count("```python")
+    for block in blocks:
+        # Blank lines in front make a traceback give the line in the page.
+        code = "\n" * text.count("\n", 0, block.start(2)) + textwrap.dedent(block[2])
+        exec(compile(code, page, "exec"), namespace)
