@@ -22,6 +22,7 @@ from keras_noma_papr.links.waveforms.autoencoders import ConvolutionalAutoencode
 from keras_noma_papr.links.waveforms.base import Grid, PlainOFDM, Waveform
 from keras_noma_papr.links.waveforms.clip_and_filter import ClipAndFilter
 from keras_noma_papr.links.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.links.waveforms.learned.clipping import LearnedClipping
 from keras_noma_papr.links.waveforms.learned.waveform import LearnedWaveform
 from keras_noma_papr.links.waveforms.phase_selection import (
     PartialTransmitSequences,
@@ -41,6 +42,7 @@ __all__ = [
     "ExactMAP",
     "Grid",
     "HardSIC",
+    "LearnedClipping",
     "LearnedConstellation",
     "LearnedWaveform",
     "Link",
