@@ -1,0 +1,65 @@
+import keras
+import pytest
+
+from keras_noma_papr import (
+    ClipAndFilter,
+    DFTSpread,
+    LearnedClipping,
+    LearnedWaveform,
+    OFDMLink,
+    design,
+    evaluation,
+)
+from tests import signals
+from tests.signals import as_complex
+
+
+def test_a_verdict_agrees_with_numpy_and_names_what_is_missed():
+    link = OFDMLink(num_subcarriers=24, input_backoff_db=6)
+    verdict = design.Specification(-25, papr_db=5, output_backoff_db=6).check(link, 1, 2**17)
+    x = as_complex(link.transmitter(link.random_bits(3000, seed=5)))
+    y = signals.rapp(x * 10**-0.3)
+    assert verdict.acpr_db == pytest.approx(signals.acpr_db(y, 24), abs=0.2)
+    assert 10 ** (-verdict.output_backoff_db / 10) == pytest.approx(signals.power(y), rel=0.01)
+    assert 10 ** (verdict.papr_db / 10) == pytest.approx(signals.papr(x).mean(), rel=0.05)
+    assert verdict.missed == ("papr_db", "output_backoff_db")
+    assert "MISSED" in repr(verdict)
+
+
+@pytest.mark.slow
+def test_a_design_learns_meets_its_acpr_and_owns_up_to_an_impossible_limit(tmp_path):
+    keras.utils.set_random_seed(0)
+    link = OFDMLink(LearnedWaveform(8, 1, 8, 1), 24)
+    specification, run = design.Specification(-35, papr_db=0.5), design.RunFolder(tmp_path, {})
+    with pytest.warns(UserWarning, match="MISSED papr_db:"):
+        designed, verdict = design.train_to_specification(
+            link, specification, 300, run=run, check_bits=2**18, verbose=0
+        )
+    assert -35.3 < verdict.acpr_db <= -35
+    assert designed.input_backoff_db < evaluation.backoff_for_acpr(link, -35) - 0.3
+    assert (link.input_backoff_db, designed.penalties) == (3.7, [])
+
+
+def test_only_a_learned_waveform_can_be_designed():
+    with pytest.raises(ValueError, match="LearnedWaveform"):
+        design.train_to_specification(OFDMLink(num_subcarriers=12), design.Specification())
+
+
+@pytest.mark.slow
+def test_tuning_leaves_a_poor_start():
+    search = {"tapers": [0.3, 0.9], "clipping_ratios_db": [2], "passes": [1], "progress": False}
+    tuned = design.tune_classical(OFDMLink(num_subcarriers=24), -30, **search)
+    assert tuned.waveform == ClipAndFilter(2, 1, DFTSpread(0.3))
+    assert evaluation.spectrum(tuned).acpr_db == pytest.approx(-30, abs=0.05)
+
+
+@pytest.mark.slow
+def test_a_trained_transmitter_beats_clipping_that_has_more_evm():
+    keras.utils.set_random_seed(0)
+    link = OFDMLink(LearnedClipping(0.125), 24, input_backoff_db=40)
+    learned = design.train_transmitter(link, steps=200, verbose=0)
+    clipped = OFDMLink(ClipAndFilter(3, 3), 24, input_backoff_db=40)
+    assert evaluation.evm(learned) == pytest.approx(0.125, rel=0.02)
+    assert evaluation.evm(clipped) > 0.128
+    ours, theirs = (evaluation.papr_ccdf(x, 10_000).at(1e-2) for x in (learned, clipped))
+    assert ours < theirs - 0.1
