@@ -26,8 +26,6 @@ LIMITS = {
 LARGEST_CHANGE = 0.01
 WEIGHT_RANGE = (1e-5, 1e3)
 STEPS_PER_UPDATE = 10
-# A hinge at the limit would switch the gradient on and off from batch to batch.
-SLACK_DB = 3.0
 
 
 @register
@@ -50,6 +48,10 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
     >>> AdaptiveMultipliers(acpr_db=-45, papr_db=5).limits
     {'acpr_db': -45.0, 'papr_db': 5.0}
     """
+
+    # A hinge at the aim holds any model there. One further down gives a steadier gradient, but a
+    # model that gains ever more from each dB of leakage would swing around the limit.
+    hinge_below_aim_db = 0.0
 
     def __init__(
         self,
@@ -81,7 +83,8 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
         for name, loss in self._losses.items():
             self._recent[name].clear()
             if hasattr(loss, "target_db"):
-                loss.slack.assign(loss.target_db - self.limits[name] + SLACK_DB)
+                hinge_db = self.limits[name] - self.margin_db - self.hinge_below_aim_db
+                loss.slack.assign(loss.target_db - hinge_db)
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._updated_at = 0

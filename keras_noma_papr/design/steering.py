@@ -22,6 +22,8 @@ class Steering(AdaptiveMultipliers):
     It keeps no state beyond the link's weights, so an interrupted run resumes.
     """
 
+    hinge_below_aim_db = 2.9
+
     def __init__(
         self, specification: Specification, backoff_db: float, acpr_gap_db: float, snr_db: float
     ) -> None:

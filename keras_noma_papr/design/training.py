@@ -1,5 +1,6 @@
 import math
 import warnings
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import keras
@@ -39,6 +40,7 @@ def train_to_specification(
     *,
     run: RunFolder | None = None,
     check_bits: int = CHECK_BITS,
+    callbacks: Sequence[keras.callbacks.Callback] = (),
     verbose: Any = 2,
 ) -> tuple[L, Verdict]:
     """Finds the waveform and the back-off that need the least SNR within a specification.
@@ -53,6 +55,7 @@ def train_to_specification(
         steps: Training steps, rounded up to whole epochs of at most 1,000.
         run: Keeps the progress, so that an interrupted call resumes.
         check_bits: The number of bits for setting the back-off, and again for the check.
+        callbacks: More for `fit`, such as `AdaptiveUserWeights`.
         verbose: As in `fit`.
 
     Returns:
@@ -72,7 +75,7 @@ def train_to_specification(
     steering = _start(student, specification)
     student.back_off.level_db.trainable = True
     student.compile(optimizer, steps_per_execution=STEPS_PER_EXECUTION)
-    options = {"epochs": epochs, "callbacks": [steering], "verbose": verbose}
+    options = {"epochs": epochs, "callbacks": [steering, *callbacks], "verbose": verbose}
     if run is None:
         student.fit(bits, **options)
     else:

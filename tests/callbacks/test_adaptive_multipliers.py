@@ -8,11 +8,11 @@ from tests.signals import as_complex, as_iq, gaussian
 
 
 def own_model(weight):
-    """It learns one gain, and its loss asks for more output than the amplifier has."""
-    gain = keras.layers.EinsumDense("btq,->btq", (None, 2), kernel_initializer="ones")
+    """It learns its gain, and its loss asks for more output than the amplifier has."""
+    gain = keras.layers.Dense(2, use_bias=False, kernel_initializer="identity")
     layers = [keras.Input((16, 2)), knp.OFDMModulator(), knp.BackOff(6), gain, knp.RAPPAmplifier()]
     model = keras.Sequential([*layers, knp.SignalPenalty(knp.ACPRLoss(weight=weight))])
-    model.compile(keras.optimizers.SGD(0.05), lambda _, y: -keras.ops.mean(y * y))
+    model.compile(keras.optimizers.SGD(0.003), lambda _, y: -keras.ops.mean(y * y))
     return model
 
 
@@ -21,10 +21,10 @@ def fit(model, callback, steps):
     return model.fit(x, x, callbacks=[callback], verbose=0).history
 
 
-@pytest.mark.parametrize("weight", [5e-4, 0.02])
+@pytest.mark.parametrize("weight", [5e-3, 0.1])
 def test_the_limit_just_holds_in_the_users_own_model_from_any_weight(weight):
     model = own_model(weight)
-    history = fit(model, knp.AdaptiveMultipliers(acpr_db=-30, margin_db=0.3), 1500)
+    history = fit(model, knp.AdaptiveMultipliers(acpr_db=-30, margin_db=0.3), 800)
     fresh = as_complex(model(as_iq(gaussian(4000, 16, seed=1))))
     assert -30.8 < signals.acpr_db(fresh, 16) < -30
     assert history["acpr_db"] == [pytest.approx(-30.3, abs=0.3)]

@@ -84,7 +84,7 @@ def test_the_decoder_has_finite_gradients(scale):
 def test_clipping_keeps_its_evm_at_any_size_and_needs_no_special_receiver():
     link = OFDMLink(LearnedClipping(0.1, 2, DFTSpread()), 24, input_backoff_db=40)
     wider = link.replace(num_subcarriers=96)
-    assert [evaluation.evm(x) for x in (link, wider)] == pytest.approx([0.1, 0.1], rel=0.02)
+    assert all(0.095 < evaluation.evm(x) <= 0.1 for x in (link, wider))
     bits = wider.random_bits(50, seed=0)
     standard = OFDMLink(DFTSpread(), 96, input_backoff_db=40, snr_db=70)
     logits = standard.receiver(wider.amplify(wider.transmitter(bits)))

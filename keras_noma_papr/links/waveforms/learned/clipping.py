@@ -17,6 +17,9 @@ from keras_noma_papr.ops.ofdm import demodulate, modulate
 
 __all__ = ["LearnedClipping"]
 
+# The stored factor is measured on a sample, which fixes the EVM within about 1%.
+BUDGET_SHARE = 0.975
+
 
 @register
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +28,7 @@ class LearnedClipping(Waveform):
 
     Each pass costs what one of `ClipAndFilter` does, but has its own learned level and step, and
     remembers what earlier passes cut off, as a primal-dual solver would. One stored factor scales
-    the change so that it uses just the budget. `design.train_transmitter` trains it.
+    the change so that it uses 97.5% of the budget. `design.train_transmitter` trains it.
 
     Args:
         evm: The RMS error vector magnitude before the amplifier, as a share. TS 38.104 allows
@@ -70,7 +73,7 @@ class PeakCanceller(Network):
         level = (0.9 if waveform.base == PlainOFDM() else 0.6) * (-np.log(waveform.evm)) ** 0.7
         start = [np.log(level), 0.3, 0.0, 1.0, 0.0]
         self.steps = self.add_trainable("steps", np.tile(start, waveform.passes))
-        self.budget = PowerNormalization(power=waveform.evm**2)
+        self.budget = PowerNormalization(power=(BUDGET_SHARE * waveform.evm) ** 2)
 
     def adapt(self, symbols: Tensor) -> None:
         """Stores the factor that spends the budget on `symbols`, a large sample."""
