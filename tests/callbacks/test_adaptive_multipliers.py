@@ -12,7 +12,9 @@ def own_model(weight):
     gain = keras.layers.Dense(2, use_bias=False, kernel_initializer="identity")
     layers = [keras.Input((16, 2)), knp.OFDMModulator(), knp.BackOff(6), gain, knp.RAPPAmplifier()]
     model = keras.Sequential([*layers, knp.SignalPenalty(knp.ACPRLoss(weight=weight))])
-    model.compile(keras.optimizers.SGD(0.003), lambda _, y: -keras.ops.mean(y * y))
+    model.compile(
+        keras.optimizers.SGD(0.003), lambda _, y: -keras.ops.mean(y * y), steps_per_execution=10
+    )
     return model
 
 
@@ -23,11 +25,12 @@ def fit(model, callback, steps):
 
 @pytest.mark.parametrize("weight", [5e-3, 0.1])
 def test_the_limit_just_holds_in_the_users_own_model_from_any_weight(weight):
+    keras.utils.set_random_seed(0)
     model = own_model(weight)
-    history = fit(model, knp.AdaptiveMultipliers(acpr_db=-30, margin_db=0.3), 800)
+    history = fit(model, knp.AdaptiveMultipliers(acpr_db=-30, margin_db=0.4), 1500)
     fresh = as_complex(model(as_iq(gaussian(4000, 16, seed=1))))
     assert -30.8 < signals.acpr_db(fresh, 16) < -30
-    assert history["acpr_db"] == [pytest.approx(-30.3, abs=0.3)]
+    assert history["acpr_db"] == [pytest.approx(-30.4, abs=0.3)]
     assert float(model.layers[-1].loss.slack.numpy()) == 0
 
 
