@@ -12,9 +12,8 @@ ROWS_PER_BLOCK = 4096
 STATIC = [(0, 0, k) for k in range(7)]
 MEMORY = [(d, d, 0) for d in range(-24, 41)] + [(d, d, k) for d in range(-2, 5) for k in range(7)]
 CROSS = list(itertools.product(range(-1, 3), range(-3, 5), range(1, 4)))
-BIAS = [(0, e, 1) for e in range(-12, 41)]
 TERMS = {
-    "generalized": np.unique(STATIC + MEMORY + CROSS + BIAS, axis=0),
+    "generalized": np.unique(STATIC + MEMORY + CROSS, axis=0),
     "memory_polynomial": np.unique(STATIC + MEMORY, axis=0),
     "table": np.array(STATIC),
 }

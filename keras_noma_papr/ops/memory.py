@@ -19,22 +19,23 @@ def memory_polynomial(x: Tensor, terms: np.ndarray, coefficients: np.ndarray) ->
     np.add.at(taps, terms[is_linear, 0] % size, coefficients[is_linear])
     response = ops.convert_to_tensor(pairs(np.fft.fft(taps)[centred(size)]))
     y = inverse_dft(multiply(dft(x), response))
-    if not (used := ~is_linear & (coefficients != 0)).any():
+    used = ~is_linear & (coefficients != 0)
+    if not used.any():
         return y
 
-    # One matrix product turns the delayed powers of the envelope into each delay's complex gain.
-    delays, columns = np.unique(terms[used, 0], return_inverse=True)
-    features, rows = np.unique(terms[used, 1:], axis=0, return_inverse=True)
-    matrix = np.zeros((len(features), len(delays)), complex)
-    np.add.at(matrix, (rows, columns), coefficients[used])
-    powers = [magnitude(x)[..., None]]
-    while len(powers) < features[:, 1].max():
-        powers.append(powers[-1] * powers[0])
-    basis = ops.concatenate([_delayed(powers[k - 1], e) for e, k in features], axis=-1)
-    gains = ops.matmul(basis, pairs(matrix).reshape(len(features), -1))
-    for delay, gain in zip(delays, ops.split(gains, len(delays), axis=-1), strict=True):
-        y = y + multiply(_delayed(x, delay), gain)
-    return y
+    # One convolution turns the powers of the envelope into the complex gain of each delay.
+    delays, lags, powers = terms[used].T
+    kernel = np.zeros((np.ptp(lags) + 1, powers.max(), np.ptp(delays) + 1), complex)
+    np.add.at(kernel, (lags.max() - lags, powers - 1, delays.max() - delays), coefficients[used])
+    rows = ops.reshape(x, (-1, size, 2))
+    basis = [magnitude(_extended(rows, lags))]
+    while len(basis) < powers.max():
+        basis.append(basis[-1] * basis[0])
+    weights = ops.convert_to_tensor(pairs(kernel).reshape(*kernel.shape[:2], -1))
+    gains = ops.conv(ops.stack(basis, axis=-1), weights, data_format="channels_last")
+    rows = _extended(rows, delays)
+    parts = enumerate(ops.split(gains, kernel.shape[2], axis=-1))
+    return y + ops.reshape(sum(multiply(rows[:, n : n + size], g) for n, g in parts), ops.shape(x))
 
 
 def resample(x: Tensor, size: int) -> Tensor:
@@ -49,7 +50,7 @@ def pairs(values: np.ndarray) -> np.ndarray:
     return np.stack([values.real, values.imag], axis=-1).astype("float32")
 
 
-def _delayed(x: Tensor, delay: int) -> Tensor:
-    if not (delay := int(delay) % x.shape[-2]):
-        return x
-    return ops.concatenate([x[..., -delay:, :], x[..., :-delay, :]], axis=-2)
+def _extended(rows: Tensor, delays: np.ndarray) -> Tensor:
+    """Periodic rows `[B, T, 2]`, continued as far as any of these delays reaches."""
+    times = np.arange(-delays.max(), rows.shape[1] - delays.min())
+    return ops.take(rows, (times % rows.shape[1]).astype("int32"), axis=1)

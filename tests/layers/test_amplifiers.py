@@ -135,6 +135,14 @@ def test_predistortion_leaves_a_constant_gain(make):
     assert distortion_db(PredistortedAmplifier(amplifier)) < -65
 
 
+def test_more_iterations_never_harm_an_overdriven_predistorter():
+    terms = [(0, 0, 0), (0, 0, 2), (1, 1, 2), (-1, -1, 2), (0, 1, 2)]
+    amplifier = GeneralizedMemoryPolynomialAmplifier(terms, [1, -0.4, 0.15, -0.15, 0.1j], 1e8, 1)
+    x = 0.5 * amplifier.input_saturation * signals.modulate(gaussian(20, 24))
+    none, many = (numpy(amplifier(Predistorter(amplifier, count)(x))) for count in (0, 12))
+    assert signals.acpr_db(many, 24) < signals.acpr_db(none, 24)
+
+
 def test_predistorted_rapp_is_an_ideal_limiter():
     x = 2 * gaussian(500)
     y = numpy(PredistortedAmplifier(RAPPAmplifier())(x))

@@ -10,7 +10,7 @@ from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
-from keras_noma_papr.ops.iq import in_form_of, multiply, to_iq
+from keras_noma_papr.ops.iq import in_form_of, multiply, squared_magnitude, to_iq
 from keras_noma_papr.ops.memory import pairs
 
 __all__ = ["PredistortedAmplifier", "Predistorter"]
@@ -37,7 +37,7 @@ class Predistorter(SignalLayer):
     [[0.8, 0.0]]
     """
 
-    def __init__(self, amplifier: Amplifier, iterations: int = 4, **kwargs: Any) -> None:
+    def __init__(self, amplifier: Amplifier, iterations: int = 3, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
         self.iterations = checks.integer("iterations", iterations, 0, 100)
@@ -63,9 +63,11 @@ class Predistorter(SignalLayer):
     def call(self, signal: Tensor) -> Tensor:
         level, inverse_gain = self.inverse.max_input, ops.convert_to_tensor(self.inverse_gain)
         asked = wanted = clip(to_iq(signal), level)
+        # Near the peak the inverse curve is steep, and full steps would make the loop diverge.
+        step = 1 - ops.square(ops.square(squared_magnitude(wanted / level)))[..., None]
         for _ in range(self.iterations if self.amplifier.has_memory else 0):
             got = multiply(self.amplifier.amplify(self.inverse.amplify(asked)), inverse_gain)
-            asked = clip(asked + wanted - got, level)
+            asked = clip(asked + step * (wanted - got), level)
         return in_form_of(signal, self.inverse.amplify(asked))
 
 
