@@ -17,12 +17,14 @@ from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.amplifiers.memory_polynomial import GeneralizedMemoryPolynomialAmplifier
 from keras_noma_papr.ops.memory import pairs
-from keras_noma_papr.ops.units import to_db
+from keras_noma_papr.ops.units import from_db, to_db
 
 __all__ = ["AmplifierFit", "fit_amplifier", "nmse_db"]
 
 MIN_SAMPLES, MAX_SAMPLES = 4096, 2**24
 SAMPLES_PER_CALL = 2**16 - 2 * EDGE
+# A drive is like the recording's within this mean power, and this share of higher peaks.
+NEAR_DB, NEAR_SHARE = 2.0, 1e-3
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -41,6 +43,14 @@ class AmplifierFit:
         outputs = _run(self.amplifier, _recording("inputs", inputs).samples)
         gain = self.report.output_scale * np.exp(1j * self.report.phase)
         return gain * delayed(outputs, self.report.delay)
+
+    def outside_recording(self, samples: Any, input_backoff_db: float) -> str:
+        """How a signal of power 1 at this back-off leaves the recorded drive; empty if not."""
+        drive_db = self.report.input_backoff_db - input_backoff_db
+        scale = self.amplifier.input_saturation * from_db(-input_backoff_db / 2)
+        share = np.mean(scale * abs(as_samples("samples", samples)) > self.amplifier.max_input)
+        mean = [f"mean {drive_db:+.1f} dB"] if abs(drive_db) > NEAR_DB else []
+        return ", ".join(mean + [f"{share:.1%} above the peak"] * bool(share > NEAR_SHARE))
 
 
 def fit_amplifier(

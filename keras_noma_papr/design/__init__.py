@@ -1,5 +1,6 @@
 """Running experiments: training to a specification, sweeps, and runs that resume."""
 
+from keras_noma_papr.design.carrier_training import fine_tune_for_carrier
 from keras_noma_papr.design.classical import tune_classical
 from keras_noma_papr.design.run_folder import RunFolder
 from keras_noma_papr.design.specification import Specification, Verdict
@@ -12,6 +13,7 @@ __all__ = [
     "Specification",
     "Verdict",
     "combinations",
+    "fine_tune_for_carrier",
     "sweep",
     "train_to_specification",
     "train_transmitter",

@@ -82,6 +82,15 @@ def test_units_do_not_matter_and_files_give_the_rate(tmp_path, unit):
     assert fit.amplifier.sample_rate == 5e7
 
 
+def test_drive_levels_outside_the_recording_are_named():
+    fit, x = fitted(), stimulus() / stimulus().std()
+    own_db = fit.report.input_backoff_db
+    assert fit.outside_recording(x, own_db) == ""
+    assert fit.outside_recording(x, own_db + 8) == "mean -8.0 dB"
+    share = np.mean(10 ** (6 / 20) * abs(x) > abs(x).max())
+    assert fit.outside_recording(x, own_db - 6) == f"mean +6.0 dB, {share:.1%} above the peak"
+
+
 def test_report_saves_and_plots(tmp_path):
     fitted().report.save(tmp_path / "fit.json")
     report = evaluation.load(tmp_path / "fit.json")
