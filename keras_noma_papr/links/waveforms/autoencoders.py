@@ -109,9 +109,9 @@ class ConvolutionalAutoencoder(_Autoencoder):
     Args:
         as_published: Table I to the letter: I and Q end to end in one channel, padding 2, and a
             dense layer that makes samples for the filter. By default I and Q are two channels, the
-            filter is folded into the dense layer, that layer has a part shared by all positions, and
-            each network adds to its input a correction that starts at zero. That learns in a small
-            fraction of the steps.
+            filter is folded into the dense layer, part of that layer is shared by all positions,
+            and each network adds to its input a correction that starts at zero. That learns in a
+            small fraction of the steps.
         base: The waveform that the networks start from: `PlainOFDM()` or a `DFTSpread`.
     """
 

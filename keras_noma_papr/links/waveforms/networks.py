@@ -26,8 +26,8 @@ class ConvolutionalNetwork(keras.layers.Layer):
     It works on `[channels, time, batch]`. With a dozen channels, that keeps every sum on long
     rows, which is three times as fast on a CPU as `Conv1D`.
 
-    With `fold`, the same two mixes of the channels are also taken at every position, and folded into
-    the output. The dense layer could learn that itself, but must do so anew for each position.
+    With `fold`, the same two mixes of the channels are also taken at every position, and folded
+    into the output. The dense layer could learn that itself, but must do so anew for each one.
     """
 
     def __init__(

@@ -1,0 +1,72 @@
+"""Milliseconds per call of each feature through each interface: `python -m benchmarks.interfaces`.
+
+`KERAS_BACKEND` chooses the backend. Run it on an idle machine.
+"""
+
+import argparse
+import functools
+import tempfile
+from collections.abc import Callable
+
+import keras
+import numpy as np
+import pandas
+
+import keras_noma_papr as knp
+from benchmarks.speed.timing import seconds
+
+PENALTIES = [knp.PAPRLoss(0.004), knp.ACPRLoss(weight=0.001)]
+LINKS: dict[str, Callable[..., knp.Link]] = {
+    "plain": lambda n: knp.OFDMLink(None, n),
+    "clip-and-filter": lambda n: knp.OFDMLink(knp.ClipAndFilter(3, 4), n),
+    "slm": lambda n: knp.OFDMLink(knp.SelectedMapping(), n),
+    "cae": lambda n: knp.OFDMLink(knp.ConvolutionalAutoencoder(), n, penalties=PENALTIES),
+    "learned": lambda n: knp.presets.load("qpsk72-acpr45").replace(num_subcarriers=n),
+    "noma": lambda n: knp.NOMALink(),
+}
+
+
+def interfaces(link: knp.Link, batch: int) -> dict[str, tuple[Callable, int]]:
+    """Each way to run a batch, and the number of batches in one run."""
+    steps = int(np.clip(2**19 // (batch * link.num_bits), 2, 100))
+    many = link.random_bits(batch * steps, seed=0).astype("float32")
+    bits = many[:batch]
+    options = {"batch_size": batch, "progress": False}
+    ways = {
+        "eager": (lambda: keras.ops.convert_to_numpy(link(bits)), 1),
+        "predict": (lambda: link.predict(many, batch, verbose=0), steps),
+        "error_rates": (lambda: knp.evaluation.error_rates(link, 12, len(many), **options), steps),
+    }
+    if link.trainable_weights:
+        ways["fit"] = (lambda: link.fit(many, many, batch, verbose=0), steps)
+    if keras.backend.backend() == "tensorflow":
+        import tensorflow as tf
+
+        with tempfile.TemporaryDirectory() as folder:
+            link.transmitter.export(folder, verbose=False)
+            served = tf.saved_model.load(folder)
+        ways["exported transmitter"] = (functools.partial(lambda m: m.serve(bits), served), 1)
+    return ways
+
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--links", nargs="+", choices=LINKS, default=list(LINKS))
+parser.add_argument(
+    "--sizes", nargs="+", default=["1x72", "32x72", "4096x72", "1x3276", "64x3276"], metavar="BxN"
+)
+args = parser.parse_args()
+
+rows = []
+for name in args.links:
+    make = functools.cache(LINKS[name])
+    for size in args.sizes:
+        batch, count = map(int, size.split("x"))
+        if count > {"cae": 512, "noma": 72}.get(name, count):
+            continue
+        ways = interfaces(make(count), batch)
+        times = seconds([work for work, _ in ways.values()], rounds=1) / [
+            n for _, n in ways.values()
+        ]
+        rows.append({"link": name, "size": size} | dict(zip(ways, 1e3 * times, strict=True)))
+print(f"{keras.backend.backend()}: milliseconds per batch")
+print(pandas.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep=""))
