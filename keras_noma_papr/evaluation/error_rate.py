@@ -151,7 +151,8 @@ def error_rates(
 
 
 def _decide(logits: Any, shape: tuple[int, ...]) -> np.ndarray:
-    logits = logits if isinstance(logits, np.ndarray) else keras.ops.convert_to_numpy(logits)
+    is_torch = keras.backend.backend() == "torch"  # elsewhere NumPy reads a tensor without a copy
+    logits = keras.ops.convert_to_numpy(logits) if is_torch else np.asarray(logits)
     if logits.shape != shape:
         raise ValueError(
             f"Expected `link` to return one logit per bit, {shape}. Received: {logits.shape}"

@@ -53,7 +53,9 @@ class _ModelSimulator(Simulator):
     def points(self, snr_db: Any) -> np.ndarray:
         points, own = super().points(snr_db), np.array(self.channel.snr_db)
         if points.ndim == 1 and own.ndim == 1:
-            return points[:, None] + (own - own[0])
+            points = points[:, None] + (own - own[0])
+        for point in points:
+            self.channel.checked_snr(point.tolist())
         return points
 
     def send(self, bits: np.ndarray) -> Callable[[Any], Any]:
@@ -93,11 +95,16 @@ class _LinkSimulator(_ModelSimulator):
     def send(self, bits: np.ndarray) -> Callable[[Any], Any]:
         arrived = compiled(self.link, type(self.link).propagate)(bits)
 
-        def receive(snr_db: Any) -> Any:
-            self.link.snr_db = snr_db
-            return compiled(self.link, type(self.link).detect)(arrived)
+        detect = compiled(self.link, _detect_at)
+        return lambda snr_db: detect((arrived, np.array(snr_db, "float32")))
 
-        return receive
+
+def _detect_at(link: Link, inputs: tuple[Any, Any]) -> Any:
+    # Setting the SNR from outside the compiled function would take as long as detecting.
+    arrived, snr_db = inputs
+    link.channel.level_db.assign(snr_db)
+    link.on_snr_change()
+    return link.detect(arrived)
 
 
 def simulator_for(link: Any, num_bits: Any, bits_per_symbol: Any) -> Simulator:

@@ -6,7 +6,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.iq import Shape, in_form_of, to_iq
+from keras_noma_papr.ops.iq import Shape
 from keras_noma_papr.ops.ofdm import count_samples, count_subcarriers, demodulate, modulate
 
 __all__ = ["BandPassFilter", "OFDMDemodulator", "OFDMModulator"]
@@ -34,7 +34,7 @@ class OFDMModulator(_FramedLayer):
     """
 
     def call(self, signal: Tensor) -> Tensor:
-        return in_form_of(signal, modulate(to_iq(signal), self.oversampling, self.cyclic_prefix))
+        return modulate(signal, self.oversampling, self.cyclic_prefix)
 
     def output_signal_shape(self, shape: Shape) -> Shape:
         return (*shape[:-1], count_samples(shape, self.oversampling, self.cyclic_prefix))
@@ -52,7 +52,7 @@ class OFDMDemodulator(_FramedLayer):
     """
 
     def call(self, signal: Tensor) -> Tensor:
-        return in_form_of(signal, demodulate(to_iq(signal), self.oversampling, self.cyclic_prefix))
+        return demodulate(signal, self.oversampling, self.cyclic_prefix)
 
     def output_signal_shape(self, shape: Shape) -> Shape:
         return (*shape[:-1], count_subcarriers(shape, self.oversampling, self.cyclic_prefix))
@@ -71,7 +71,7 @@ class BandPassFilter(_FramedLayer):
 
     def call(self, signal: Tensor) -> Tensor:
         framing = self.oversampling, self.cyclic_prefix
-        return in_form_of(signal, modulate(demodulate(to_iq(signal), *framing), *framing))
+        return modulate(demodulate(signal, *framing), *framing)
 
     def output_signal_shape(self, shape: Shape) -> Shape:
         count_subcarriers(shape, self.oversampling, self.cyclic_prefix)

@@ -8,7 +8,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.backend import Tensor, require, to_complex
 from keras_noma_papr.ops.iq import Shape, signal_length, signal_shape, to_iq
 from keras_noma_papr.ops.qam import check_bits_per_symbol, checked_bits, qam_demap, qam_map
 
@@ -37,7 +37,7 @@ class QAMMapper(Layer):
     def call(self, bits: Tensor) -> Tensor:
         self.compute_output_shape(bits.shape)
         symbols = qam_map(checked_bits(bits), self.bits_per_symbol)
-        return ops.view_as_complex(symbols) if self.as_complex else symbols
+        return to_complex(symbols) if self.as_complex else symbols
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         count = input_shape[-1] if len(input_shape) else None

@@ -11,7 +11,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.links.model import Model
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.backend import Tensor, prefers_xla
 
 __all__ = ["Link"]
 
@@ -132,8 +132,8 @@ class Link(Model):
     def compile(self, optimizer: Any = "adam", loss: Any = "auto", **options: Any) -> None:
         """As in Keras, with the link's own loss and metric, and with XLA where it is available."""
         options.setdefault("metrics", [BitErrorRate()])
-        if keras.backend.backend() == "tensorflow" and not options.get("run_eagerly"):
-            options.setdefault("jit_compile", self.distribute_strategy.num_replicas_in_sync == 1)
+        if prefers_xla(self) and not options.get("run_eagerly"):
+            options.setdefault("jit_compile", True)
         super().compile(optimizer, self.default_loss() if loss == "auto" else loss, **options)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ import keras
 
 from keras_noma_papr.configurable import Configurable
 from keras_noma_papr.files import PathLike, replacing
+from keras_noma_papr.ops.backend import prefers_xla
 from keras_noma_papr.ops.matrix_fft import without_fft
 
 
@@ -16,6 +17,8 @@ class Model(Configurable, keras.Model):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(autocast=False, **kwargs)
         self.built = True  # constructors know every size, and make every weight
+        if prefers_xla(self):
+            self.jit_compile = True
 
     @property
     def compute_dtype(self) -> str:

@@ -1,6 +1,7 @@
 """The few questions that `keras.ops` cannot answer, and the only code that knows the backend."""
 
 import functools
+import operator
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -28,6 +29,26 @@ def require(valid: Tensor, x: Tensor, message: str) -> Tensor:
     if not ops.all(valid):
         raise ValueError(message)
     return x
+
+
+def to_complex(iq: Tensor) -> Tensor:
+    """`ops.view_as_complex` without its casts and complex arithmetic, which cost several passes."""
+    backend = keras.backend.backend()
+    module = sys.modules[backend]
+    return (module.lax if backend == "jax" else module).complex(*ops.unstack(iq, axis=-1))
+
+
+def fft(z: Tensor, is_inverse: bool) -> Tensor:
+    """Along the last axis of a complex tensor. `ops.fft` would split it and join it again."""
+    backend = keras.backend.backend()
+    path = {"tensorflow": "signal", "jax": "numpy.fft", "torch": "fft"}[backend]
+    return operator.attrgetter(f"{path}.{'ifft' if is_inverse else 'fft'}")(sys.modules[backend])(z)
+
+
+def prefers_xla(model: keras.Model) -> bool:
+    """Whether XLA, which Keras leaves off on TensorFlow's CPU, can and should run this model."""
+    is_tensorflow = keras.backend.backend() == "tensorflow"
+    return is_tensorflow and model.distribute_strategy.num_replicas_in_sync == 1
 
 
 def is_inferring_shapes() -> bool:

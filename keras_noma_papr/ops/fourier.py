@@ -1,18 +1,23 @@
-"""One discrete Fourier transform, from any range of indices to any other."""
+"""One discrete Fourier transform, from any range of indices to any other.
+
+The transforms take I/Q or complex tensors and answer in kind, so that a complex signal meets the
+FFT without a conversion.
+"""
 
 import functools
 
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, has_accelerator
+from keras_noma_papr.ops.backend import Tensor, fft, has_accelerator, to_complex
+from keras_noma_papr.ops.iq import in_form_of, is_complex, signal_length, signal_shape, to_iq
 from keras_noma_papr.ops.matrix_fft import is_without_fft, matrix_fft
 
 __all__ = ["dft", "inverse_dft"]
 
-# Up to this many coefficients one matrix product beats an FFT with its padding and shifts on a
-# CPU. Accelerators always take the FFT: they round the factors of a matrix product.
-MATRIX_LIMIT = 2**16
+# On a CPU, one matrix product beats the FFT of a short signal that is mostly padding, or mostly
+# thrown away. Accelerators always take the FFT: they round the factors of a matrix product.
+MATRIX_LIMIT = 2**15
 
 
 def centred(count: int) -> range:
@@ -25,29 +30,40 @@ def dft(x: Tensor, num_bins: int | None = None, scale: float | None = None) -> T
 
     Bins run from the lowest frequency up. By default it is the whole, unitary transform.
     """
-    size = x.shape[-2]
+    size = signal_length(signal_shape(x))
     return _transform(x, range(size), centred(num_bins or size), -size, scale or size**-0.5)
 
 
-def inverse_dft(x: Tensor, size: int | None = None, scale: float | None = None) -> Tensor:
+def inverse_dft(
+    x: Tensor, size: int | None = None, scale: float | None = None, prefix: int = 0
+) -> Tensor:
     """`size` samples from the bins around DC: `[..., N, 2]` to `[..., size, 2]`.
 
-    By default it is the unitary inverse of `dft`.
+    By default it is the unitary inverse of `dft`. `prefix` adds that many earlier samples.
     """
-    size = size or x.shape[-2]
-    return _transform(x, centred(x.shape[-2]), range(size), size, scale or size**-0.5)
+    count = signal_length(signal_shape(x))
+    size = size or count
+    return _transform(x, centred(count), range(-prefix, size), size, scale or size**-0.5)
 
 
 def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: float) -> Tensor:
     """`y[m] = scale * sum over n of x[n] exp(2j pi n m / period)`."""
-    if len(inputs) * len(outputs) <= MATRIX_LIMIT and not has_accelerator():
-        return apply_matrix(x, _matrix(inputs, outputs, period, scale))
-    parts = [_spread(part, inputs, abs(period)) for part in ops.unstack(x, axis=-1)]
-    # Keras has no inverse FFT; swapping I and Q on both sides of the forward one gives it.
-    order = -1 if period > 0 else 1
-    fft: Tensor = matrix_fft if is_without_fft() else ops.fft
-    parts = fft(tuple(parts[::order]))[::order]
-    return ops.stack([_select(part, outputs) for part in parts], axis=-1) * scale
+    size, (short, long) = abs(period), sorted((len(inputs), len(outputs)))
+    is_small = short * long <= MATRIX_LIMIT
+    if is_small and (is_without_fft() or (3 * short <= size and not has_accelerator())):
+        return in_form_of(x, apply_matrix(to_iq(x), _matrix(inputs, outputs, period, scale)))
+    if is_without_fft():
+        order = -1 if period > 0 else 1  # swapping I and Q on both sides inverts the transform
+        parts = [_spread(part, inputs, size) for part in ops.unstack(to_iq(x), axis=-1)]
+        parts = matrix_fft(tuple(parts[::order]))[::order]
+        return in_form_of(x, ops.stack([_select(y, outputs) for y in parts], axis=-1) * scale)
+    scale *= size if period > 0 else 1  # the inverse FFT divides by its size
+    z = ops.cast(x, "complex64") if is_complex(x) else to_complex(to_iq(x))
+    if len(inputs) < len(outputs):  # scale the shorter side
+        z = _select(fft(_spread(z * scale, inputs, size), period > 0), outputs)
+    else:
+        z = _select(fft(_spread(z, inputs, size), period > 0), outputs) * scale
+    return z if is_complex(x) else to_iq(z)
 
 
 @functools.lru_cache(maxsize=32)
@@ -71,7 +87,7 @@ def _spread(x: Tensor, indices: range, size: int) -> Tensor:
     """Puts each value at its index modulo `size`, with zeros between."""
     if indices.start == 0 and len(indices) == size:
         return x
-    gap = ops.zeros((*ops.shape(x)[:-1], size - len(indices)), "float32")
+    gap = ops.zeros((*ops.shape(x)[:-1], size - len(indices)), x.dtype)
     return ops.concatenate([x[..., -indices.start :], gap, x[..., : -indices.start]], axis=-1)
 
 

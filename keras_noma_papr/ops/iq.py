@@ -3,7 +3,7 @@
 import keras
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.backend import Tensor, to_complex
 
 __all__ = ["conjugate", "divide", "in_form_of", "multiply", "squared_magnitude", "to_iq"]
 
@@ -52,7 +52,7 @@ def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
 
 def in_form_of(signal: Tensor, iq: Tensor) -> Tensor:
     """`iq` as a complex tensor if `signal` is one, and unchanged otherwise."""
-    return ops.view_as_complex(iq) if is_complex(signal) else iq
+    return to_complex(iq) if is_complex(signal) else iq
 
 
 def spec_in_form_of(signal: Tensor, shape: Shape) -> keras.KerasTensor:

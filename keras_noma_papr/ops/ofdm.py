@@ -1,10 +1,8 @@
-"""OFDM symbols with oversampling and a cyclic prefix."""
-
-from keras import ops
+"""OFDM symbols with oversampling and a cyclic prefix. Like the transforms, these answer in kind."""
 
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.fourier import dft, inverse_dft
-from keras_noma_papr.ops.iq import Shape, signal_length
+from keras_noma_papr.ops.iq import Shape, is_complex, signal_length, signal_shape
 
 __all__ = ["demodulate", "modulate", "remove_prefix"]
 
@@ -35,17 +33,14 @@ def count_subcarriers(shape: Shape, oversampling: int, cyclic_prefix: int) -> in
 
 def modulate(subcarriers: Tensor, oversampling: int, cyclic_prefix: int = 0) -> Tensor:
     """`[..., N, 2]` subcarriers to `[..., L * (N + cp), 2]` samples of the same power."""
-    count_samples(subcarriers.shape[:-1], oversampling, cyclic_prefix)
-    count = subcarriers.shape[-2]
-    symbol = inverse_dft(subcarriers, oversampling * count, scale=count**-0.5)
-    if cyclic_prefix == 0:
-        return symbol
-    return ops.concatenate([symbol[..., -oversampling * cyclic_prefix :, :], symbol], axis=-2)
+    count_samples(signal_shape(subcarriers), oversampling, cyclic_prefix)
+    count = signal_length(signal_shape(subcarriers))
+    return inverse_dft(subcarriers, oversampling * count, count**-0.5, oversampling * cyclic_prefix)
 
 
 def demodulate(signal: Tensor, oversampling: int, cyclic_prefix: int = 0) -> Tensor:
     """The inverse of `modulate`. It drops the prefix and all that lies outside the band."""
-    count = count_subcarriers(signal.shape[:-1], oversampling, cyclic_prefix)
+    count = count_subcarriers(signal_shape(signal), oversampling, cyclic_prefix)
     symbol = remove_prefix(signal, oversampling, cyclic_prefix)
     return dft(symbol, count, scale=count**-0.5 / oversampling)
 
@@ -53,5 +48,6 @@ def demodulate(signal: Tensor, oversampling: int, cyclic_prefix: int = 0) -> Ten
 def remove_prefix(signal: Tensor, oversampling: int, cyclic_prefix: int) -> Tensor:
     if cyclic_prefix == 0:
         return signal
-    count_subcarriers(signal.shape[:-1], oversampling, cyclic_prefix)
-    return signal[..., oversampling * cyclic_prefix :, :]
+    count_subcarriers(signal_shape(signal), oversampling, cyclic_prefix)
+    start = oversampling * cyclic_prefix
+    return signal[..., start:] if is_complex(signal) else signal[..., start:, :]

@@ -120,3 +120,20 @@ def test_wrong_shapes():
         link(np.zeros((2, 72)))
     with pytest.raises(ValueError, match="288 samples"):
         link.receiver(np.zeros((2, 72), "complex64"))
+
+
+def test_snr_back_off_and_loss_weights_change_without_a_retrace():
+    traces = []
+
+    class Counted(RAPPAmplifier):
+        def amplify(self, x):
+            traces.append(x.shape[0] in (None, 8))  # not the calibration's eager call
+            return super().amplify(x)
+
+    link = OFDMLink(num_subcarriers=8, amplifier=Counted(), penalties=[PAPRLoss(0.0)])
+    bits = link.random_bits(8, seed=0)
+    first, count = link.test_on_batch(bits, bits)[0], sum(traces)
+    link.snr_db, link.input_backoff_db, link.penalties[0].weight = 60, 20, 10
+    link.reset_metrics()
+    assert link.test_on_batch(bits, bits)[0] > first + 10
+    assert sum(traces) == count

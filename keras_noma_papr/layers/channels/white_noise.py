@@ -27,10 +27,10 @@ class NoiseChannel(SignalLayer):
         self.train_snr_db = train_snr_db
         if train_snr_db is not None:
             self.train_snr_db = checks.interval("train_snr_db", train_snr_db)
-        self.level_db = self.add_state("snr_db", self._checked_snr(snr_db))
+        self.level_db = self.add_state("snr_db", self._parse_snr(snr_db))
         self.seed_generator = SeedGenerator()
 
-    def _checked_snr(self, snr_db: Any) -> Any:
+    def _parse_snr(self, snr_db: Any) -> Any:
         return checks.number("snr_db", snr_db)
 
     @property
@@ -40,11 +40,14 @@ class NoiseChannel(SignalLayer):
 
     @snr_db.setter
     def snr_db(self, value: Any) -> None:
-        snr_db = np.asarray(self._checked_snr(value), "float32")
+        self.level_db.assign(self.checked_snr(value))
+
+    def checked_snr(self, value: Any) -> np.ndarray:
+        snr_db = np.asarray(self._parse_snr(value), "float32")
         if snr_db.shape != tuple(self.level_db.shape):
             what = f"one SNR for each of the {self.level_db.shape[0]} users"
             raise ValueError(checks.expected("snr_db", what, value))
-        self.level_db.assign(snr_db)
+        return snr_db
 
     @property
     def noise_power(self) -> Tensor:
@@ -118,7 +121,7 @@ class BroadcastChannel(NoiseChannel):
     ) -> None:
         super().__init__(snr_db, oversampling, train_snr_db, **kwargs)
 
-    def _checked_snr(self, snr_db: Any) -> list[float]:
+    def _parse_snr(self, snr_db: Any) -> list[float]:
         what = "one SNR per user, with the best channel first, such as (15, 6)"
         values = [checks.number("snr_db", v) for v in checks.sequence("snr_db", snr_db, what)]
         if values != sorted(values, reverse=True):
