@@ -1,0 +1,42 @@
+"""The autoencoders of Huleihel et al., trained for the CAE's column of their Table II."""
+
+import keras
+
+from keras_noma_papr.callbacks.gradual_loss_scheduler import GradualLossScheduler
+from keras_noma_papr.design.run_folder import RunFolder
+from keras_noma_papr.links.ofdm.link import OFDMLink
+from keras_noma_papr.links.random_bits import RandomBits
+from keras_noma_papr.links.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
+from keras_noma_papr.losses.acpr import ACPRLoss
+from keras_noma_papr.losses.papr import PAPRLoss
+from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
+
+
+def train_autoencoder(
+    run: RunFolder,
+    name: str,
+    waveform: ConvolutionalAutoencoder | DenseAutoencoder,
+    epochs: int = 20,
+    steps_per_epoch: int = 700,
+    is_gradual: bool = True,
+    snr_db: float = 16.5,
+) -> OFDMLink:
+    """Trains at 2.5 dB of input back-off. A waveform `as_published` gets Table I's settings."""
+    if waveform.as_published:
+        penalties, rate = [PAPRLoss(0.004), ACPRLoss(target_db=-45, weight=0.001)], 0.001
+    else:
+        penalties = [PAPRLoss(0.003), ACPRLoss(target_db=-28.3, weight=0.015)]
+        peak = 0.01 if isinstance(waveform, ConvolutionalAutoencoder) else 0.001
+        rate = keras.optimizers.schedules.CosineDecay(
+            0.0, steps_per_epoch * epochs, 0.01, warmup_target=peak, warmup_steps=steps_per_epoch
+        )
+    losses = [SymbolMSELoss(), *penalties]
+    link = OFDMLink(waveform, input_backoff_db=2.5, snr_db=snr_db, penalties=losses)
+    link.compile(keras.optimizers.AdamW(rate), loss=None)
+    callbacks = [GradualLossScheduler(start_epoch=-(-epochs // 20) if is_gradual else 0)]
+    data = RandomBits(link, 32, steps_per_epoch)
+    run.fit(name, link, data, epochs=epochs, callbacks=callbacks, verbose=2)
+    return link
+
+
+RECIPES = {"cae-paper": lambda run: train_autoencoder(run, "cae", ConvolutionalAutoencoder())}
