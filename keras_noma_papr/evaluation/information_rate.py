@@ -1,0 +1,80 @@
+"""What rate a link's bit logits support, and what the channel allows."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import keras
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.evaluation.running import batches, borrowed
+from keras_noma_papr.evaluation.simulators import simulator_for
+from keras_noma_papr.links.base import Link
+from keras_noma_papr.ops.units import from_db
+
+__all__ = ["AchievableRates", "achievable_rates", "broadcast_capacity"]
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class AchievableRates(Result):
+    """One row per SNR point. `user_rate` is `[points, users]`, in bits per complex symbol."""
+
+    snr_db: np.ndarray
+    user_rate: np.ndarray
+    needs: tuple[str, ...]
+
+    def columns(self) -> dict[str, Any]:
+        snr_db = self.snr_db.reshape(len(self.snr_db), -1)
+        fields = {"snr_db": snr_db, "rate": self.user_rate}
+        columns = {f"{key}_{u}": own for key, x in fields.items() for u, own in enumerate(x.T)}
+        return columns | {"needs": " ".join(self.needs)}
+
+
+def achievable_rates(
+    link: Link, snr_db: Any, num_examples: int = 200_000, seed: int = 0
+) -> AchievableRates:
+    """The rate that a binary code can reach on each user's logits, just as they are.
+
+    This is `1 - E[log2(1 + exp(-logit of the bit sent))]` for each bit: a lower bound on the
+    bit-wise mutual information, which it equals if the logits are calibrated.
+
+    >>> qpsk = NOMALink((2,), 1, PowerDomain(), ExactMAP(), snr_db=[0])
+    >>> achievable_rates(qpsk, [0.19]).user_rate.round(1)  # the known limit for rate 1/2
+    array([[1.]])
+    """
+    simulator = simulator_for(checks.instance("link", link, Link, "a link"), None, None)
+    points, layout = simulator.points(snr_db), link.layout
+    nats = np.zeros((len(points), layout.num_bits))
+    with borrowed(link, seed):
+        for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):
+            receive = simulator.send(bits)
+            for index, point in enumerate(points.tolist()):
+                logits = keras.ops.convert_to_numpy(receive(point))
+                losses = np.logaddexp(0, np.where(bits, -logits, logits)[:count])
+                nats[index] += losses.sum(axis=0, dtype=float)
+    per_bit = (1 - nats / (num_examples * np.log(2))) * link.rate / layout.num_bits
+    rates = np.add.reduceat(per_bit, np.cumsum([0, *layout.bits_per_user[:-1]]), axis=1)
+    return AchievableRates(points, np.maximum(rates, 0), simulator.needs)
+
+
+def broadcast_capacity(snr_db: Sequence[float], power_shares: Any) -> np.ndarray:
+    """The Gaussian broadcast channel's capacity region, in bits per complex symbol.
+
+    Each set of shares `[..., users]` gives a point `[..., users]` on its boundary:
+    `log2(1 + p[u] / (1 / snr[u] + sum(p[:u])))`, with the best channel first.
+
+    >>> broadcast_capacity((15, 6), (0.2, 0.8)).round(2)
+    array([2.87, 1.47])
+    """
+    levels = [checks.number("snr_db", x) for x in checks.sequence("snr_db", snr_db, "one per user")]
+    shares = np.asarray(power_shares, float)
+    if levels != sorted(levels, reverse=True):
+        raise ValueError(checks.expected("snr_db", "in order, best channel first", snr_db))
+    is_split = shares.shape[-1:] == (len(levels),) and np.allclose(shares.sum(axis=-1), 1)
+    if not is_split or shares.min() < 0:
+        what = "one share per user, each at least 0, with sum 1"
+        raise ValueError(checks.expected("power_shares", what, power_shares))
+    interference = np.cumsum(shares, axis=-1) - shares
+    return np.log2(1 + shares / (from_db(-np.array(levels)) + interference))
