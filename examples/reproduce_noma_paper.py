@@ -27,7 +27,7 @@ from keras_noma_papr.ops import ebno_to_snr_db
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--out", default="runs/noma_paper")
 parser.add_argument("--seed", type=int, default=0)
-parser.add_argument("--steps", type=int, default=2500, help="of training, for each design")
+parser.add_argument("--steps", type=int, default=2000, help="of training, for each design")
 parser.add_argument("--learning-rate", type=float, default=0.02, help="the paper's is 0.0009")
 parser.add_argument(
     "--random-start", action="store_true", help="use the paper's encoder, with its hidden layer"
@@ -39,7 +39,7 @@ run = design.RunFolder(args.out, vars(args))
 OFFSET = float(ebno_to_snr_db(0, bits_per_symbol=2))
 KNOWN_GAP, EQUAL, FIG_3 = np.array([[15, 6], [6, 6], [12, 3]]) + OFFSET
 POINTS = np.arange(6, 22, 3) + OFFSET
-steps, count = (200, 20_000) if args.quick else (args.steps, 500_000)
+steps, count = (200, 20_000) if args.quick else (args.steps, 300_000)
 
 
 def measure(link):
@@ -48,23 +48,21 @@ def measure(link):
 
 
 @functools.cache
+def trainer(k, wiring, snr_db):
+    keras.utils.set_random_seed(args.seed)
+    encoder = LearnedConstellation(hidden_units=4**k if args.random_start else None)
+    link = NOMALink((k, k), k // 2, encoder, SICNet([4**k], wiring), snr_db, output="messages")
+    return design.retrainer(link, steps, 1, learning_rate=args.learning_rate, verbose=0)
+
+
 def learned(k, weight=None, wiring="own_samples"):
     """The paper's Eq. 7 at the known SNRs, or with a weight its Eq. 8 at equal SNRs."""
 
     def train():
         print(f"Training ({k}, {k}) with weight {weight} and wiring {wiring}", flush=True)
-        keras.utils.set_random_seed(args.seed)
-        link = NOMALink(
-            (k, k),
-            k // 2,
-            LearnedConstellation(hidden_units=4**k if args.random_start else None),
-            SICNet(hidden_units=[4**k], wiring=wiring),
-            snr_db=KNOWN_GAP if weight is None else EQUAL,
-            user_weights=None if weight is None else (weight, 1 - weight),
-            output="messages",
-        )
-        options = {"epochs": 1, "learning_rate": args.learning_rate, "verbose": 0}
-        return measure(design.train_noma(link, steps, **options))
+        if weight is None:
+            return measure(trainer(k, wiring, tuple(KNOWN_GAP))())
+        return measure(trainer(k, wiring, tuple(EQUAL))((weight, 1 - weight)))
 
     return run.keep(f"{k} {weight} {wiring}", train)
 

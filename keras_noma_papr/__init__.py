@@ -2,7 +2,7 @@
 
 from keras_noma_papr import captures, design, evaluation, plots, presets, standards
 from keras_noma_papr import ops as ops
-from keras_noma_papr.callbacks import AdaptiveMultipliers, GradualLossScheduler
+from keras_noma_papr.callbacks import AdaptiveMultipliers, AdaptiveUserWeights, GradualLossScheduler
 from keras_noma_papr.layers import (
     Amplifier,
     AWGNChannel,
@@ -89,6 +89,7 @@ __all__ = [
     "ACPRLoss",
     "AWGNChannel",
     "AdaptiveMultipliers",
+    "AdaptiveUserWeights",
     "AmplifiedLink",
     "Amplifier",
     "BackOff",

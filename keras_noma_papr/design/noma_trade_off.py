@@ -9,7 +9,7 @@ import numpy as np
 from tqdm import tqdm
 
 from keras_noma_papr import checks
-from keras_noma_papr.design.noma_training import train_noma
+from keras_noma_papr.design.noma_training import retrainer
 from keras_noma_papr.design.run_folder import RunFolder
 from keras_noma_papr.evaluation.error_rate import error_rates
 from keras_noma_papr.evaluation.results import Result
@@ -75,11 +75,12 @@ def noma_trade_off(
     # Even steps in amplitude, which is what the distances between codewords follow.
     angles = np.linspace(0, np.pi / 2, checks.integer("num_shares", num_shares) + 2)[1:-1]
     exact = link.replace(constellation=PowerDomain(), detector=ExactMAP())
+    train = retrainer(link.replace(), **{"epochs": 1, "verbose": 0, **options})
 
     def measure(scheme: str, setting: float) -> list[float]:
         pair = (setting, 1 - setting)
         if scheme == LEARNED:
-            design = train_noma(link.replace(user_weights=pair), **{"verbose": 0, **options})
+            design = train(pair)
         else:
             recipe = PowerDomain(pair) if scheme == GRAY else OrthogonalAccess(pair)
             design = exact

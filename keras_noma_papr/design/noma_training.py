@@ -1,7 +1,8 @@
 """Training a NOMA link, freely or to a specification."""
 
 import dataclasses
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -12,10 +13,12 @@ from keras_noma_papr.callbacks.adaptive_user_weights import AdaptiveUserWeights
 from keras_noma_papr.design.run_folder import RunFolder
 from keras_noma_papr.evaluation.error_rate import error_rates
 from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.links.noma.detectors import ExactMAP
 from keras_noma_papr.links.noma.link import NOMALink
+from keras_noma_papr.links.noma.ofdm_link import NOMAOFDMLink
 from keras_noma_papr.links.random_bits import RandomBits
 
-__all__ = ["NOMAReport", "noma_to_specification", "train_noma"]
+__all__ = ["NOMAReport", "noma_to_specification", "pretrain_users", "retrainer", "train_noma"]
 
 
 def train_noma(
@@ -35,16 +38,63 @@ def train_noma(
         run: If given, training resumes from its folder `name`.
         options: Passed on to `fit`, such as `callbacks` and `verbose`.
     """
+    return retrainer(link, steps, epochs, batch_size, learning_rate, **options)(run=run, name=name)
+
+
+def retrainer(
+    link: NOMALink,
+    steps: int = 3000,
+    epochs: int = 20,
+    batch_size: int = 3000,
+    learning_rate: float = 0.02,
+    **options: Any,
+) -> Callable[..., NOMALink]:
+    """`train_noma` for many designs: it compiles once, which takes longer than training does.
+
+    Each call of the result puts `link` back as it was at first, and trains it for the
+    `user_weights` given.
+    """
     steps_per_epoch = -(-checks.integer("steps", steps) // checks.integer("epochs", epochs))
     rate = checks.positive("learning_rate", learning_rate)
     schedule = keras.optimizers.schedules.CosineDecay(rate, steps_per_epoch * epochs)
     link.compile(keras.optimizers.Adam(schedule))
-    bits = RandomBits(link, batch_size, steps_per_epoch)
-    if run is None:
-        link.fit(bits, epochs=epochs, **options)
-    else:
-        run.fit(name, link, bits, epochs=epochs, **options)
-    return link
+    link.optimizer.build(link.trainable_variables)
+    state = [(x, x.numpy().copy()) for x in (*link.variables, *link.optimizer.variables)]
+    seed = int(np.random.randint(2**31))  # noqa: NPY002 (it follows `set_random_seed`)
+
+    def train(user_weights: Any = None, run: RunFolder | None = None, name: str = "") -> NOMALink:
+        for variable, value in state:
+            variable.assign(value)
+        if user_weights is not None:
+            link.user_weights = user_weights
+        fit = link.fit if run is None else functools.partial(run.fit, name, link)
+        fit(RandomBits(link, batch_size, steps_per_epoch, seed), epochs=epochs, **options)
+        return link
+
+    return train
+
+
+def pretrain_users(link: NOMAOFDMLink, snr_db: Sequence[float], **options: Any) -> None:
+    """Trains the constellation and the detectors of a joint link on a linear channel.
+
+    That takes seconds, and lets the waveform's training start from a link that carries data, with
+    weights that give all users the same error rate. The options go to `train_noma`.
+    """
+    checks.instance("link", link, NOMAOFDMLink, "a NOMAOFDMLink")
+    linear = NOMALink(link.bits_per_user, link.num_symbols, link.constellation, ExactMAP(), snr_db)
+    # One after the other: at a high SNR, an untrained detector can lead the codebook astray.
+    if linear.trainable_weights:
+        balance = [AdaptiveUserWeights(fairness="max_min")]
+        train_noma(linear, name="constellation", callbacks=balance, **options)
+    linear = linear.replace(detector=link.detector, train_snr_db=(snr_db[0] - 6, snr_db[0] + 3))
+    linear.encoder.trainable = False
+    if linear.trainable_weights:
+        train_noma(linear, name="detectors", **options)
+    for name, layers in linear.learned_parts().items():
+        for source, target in zip(layers, link.learned_parts()[name], strict=True):
+            target.set_weights(source.get_weights())
+    link.user_weights = linear.user_weights
+    link.calibrate()
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)

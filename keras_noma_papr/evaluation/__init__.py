@@ -4,6 +4,11 @@ from keras_noma_papr.evaluation.carrier_limits import Conformance, conformance
 from keras_noma_papr.evaluation.comparison import BackOffSweep, Comparison, backoff_sweep, compare
 from keras_noma_papr.evaluation.error_rate import ErrorRates, error_rates
 from keras_noma_papr.evaluation.error_vector import evm
+from keras_noma_papr.evaluation.information_rate import (
+    AchievableRates,
+    achievable_rates,
+    broadcast_capacity,
+)
 from keras_noma_papr.evaluation.operating_point import backoff_for_acpr, snr_for_ber
 from keras_noma_papr.evaluation.results import Result, load
 from keras_noma_papr.evaluation.signal_quality import (
@@ -18,6 +23,7 @@ from keras_noma_papr.evaluation.streams import Stream, stream
 from keras_noma_papr.evaluation.theory import qam_ber
 
 __all__ = [
+    "AchievableRates",
     "BackOffSweep",
     "Comparison",
     "Conformance",
@@ -27,8 +33,10 @@ __all__ = [
     "Spectrum",
     "Stream",
     "StreamComparison",
+    "achievable_rates",
     "backoff_for_acpr",
     "backoff_sweep",
+    "broadcast_capacity",
     "compare",
     "compare_streams",
     "conformance",

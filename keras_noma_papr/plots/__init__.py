@@ -4,6 +4,7 @@ from keras_noma_papr.plots.amplifier_fit import am_am, am_pm, amplifier_fit, fit
 from keras_noma_papr.plots.carrier import stream_spectrum
 from keras_noma_papr.plots.constellation import constellation
 from keras_noma_papr.plots.curves import backoff_sweep, error_rates, papr_ccdf, spectrum
+from keras_noma_papr.plots.trade_off import trade_off
 
 __all__ = [
     "am_am",
@@ -16,4 +17,5 @@ __all__ = [
     "papr_ccdf",
     "spectrum",
     "stream_spectrum",
+    "trade_off",
 ]

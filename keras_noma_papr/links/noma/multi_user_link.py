@@ -34,7 +34,6 @@ class MultiUserLink(Link):
 
     receivers: list[Any]
     fading: FadingChannel | None
-    tracked_rate = "ser"
 
     def add_users(
         self, encoder: SuperpositionEncoder, snr_db: Any, train_snr_db: Any, user_weights: Any
@@ -91,9 +90,13 @@ class MultiUserLink(Link):
         if isinstance(loss, WeightedUserLoss):
             self.weight_store.set("weights", loss.weights)
             loss.store, loss.bits_per_user = self.weight_store, self.bits_per_user
-        users = range(len(self.bits_per_user))
-        rates = [UserErrorRate(user, self.bits_per_user, self.tracked_rate) for user in users]
-        super().compile(optimizer, loss, **{"metrics": rates, **options})
+        super().compile(optimizer, loss, **{"metrics": self.default_metrics(), **options})
+
+    def default_metrics(self, rate: str = "ser") -> list[keras.Metric]:
+        return [UserErrorRate(u, self.bits_per_user, rate) for u in range(len(self.bits_per_user))]
+
+    def learned_layers(self) -> list[keras.Layer]:
+        return [layer for layers in self.learned_parts().values() for layer in layers]
 
     def learned_parts(self) -> dict[str, list[keras.Layer]]:
         """The layers that `replace` carries over, by the argument that makes them."""

@@ -21,6 +21,7 @@ from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
 from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
 from keras_noma_papr.links.waveforms.base import Grid, PlainOFDM, Waveform, check_waveform
 from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
 from keras_noma_papr.ops.backend import Tensor
 
 __all__ = ["NOMAOFDMLink"]
@@ -60,8 +61,6 @@ class NOMAOFDMLink(MultiUserLink, AmplifiedLink):
     >>> tuple(samples.shape), tuple(link.receiver(1)(samples).shape)
     ((8, 288, 2), (8, 144))
     """
-
-    tracked_rate = "ber"
 
     def __init__(
         self,
@@ -137,6 +136,9 @@ class NOMAOFDMLink(MultiUserLink, AmplifiedLink):
             symbols, error_power = receiver.estimate(*own, **known)
             logits.append(receiver.demapper(symbols, noise_power=error_power))
         return ops.concatenate(logits, axis=-1)
+
+    def default_metrics(self, rate: str = "ber") -> list[keras.Metric]:
+        return [BitErrorRate(), *super().default_metrics(rate)]
 
     def calibrate(self) -> None:
         self.calibrate_receivers(self.receivers)

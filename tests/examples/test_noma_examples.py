@@ -1,0 +1,47 @@
+import runpy
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+
+from keras_noma_papr import evaluation
+from tests.harness import serve, tensorflow_only
+
+pytestmark = [pytest.mark.slow, tensorflow_only]
+
+
+@pytest.fixture
+def run_example(tmp_path, monkeypatch):
+    def run(name):
+        monkeypatch.setattr(sys, "argv", [name, "--quick", "--out", str(tmp_path)])
+        runpy.run_path(str(Path(__file__).parents[2] / "examples" / name), run_name="__main__")
+        return evaluation.load(tmp_path / "results.json")
+
+    return run
+
+
+def test_the_downlink_example_nears_map_and_resumes(run_example, tmp_path, capsys):
+    results = run_example("noma_downlink.py")
+    rates = results["error_rates"]
+    np.testing.assert_allclose(rates["SICNet"], rates["Exact MAP"], rtol=0.1)
+    assert np.mean(rates["SICNet"]) < 0.09
+    assert serve(tmp_path / "saved_model", np.zeros((3, 2), "int32"))[0].shape == (3, 2, 4)
+    assert run_example("noma_downlink.py")["codebook"] == results["codebook"]
+    assert "Resuming" in capsys.readouterr().out
+
+
+def test_the_paper_example_trades_the_users_by_weight(run_example, tmp_path):
+    low, high = np.array(run_example("reproduce_noma_paper.py")["fig3"]["error_rates"])
+    assert high[0] < low[0]
+    assert high[1] > low[1]
+    assert (tmp_path / "fig4.png").exists()
+
+
+def test_the_joint_example_meets_its_acpr(run_example, tmp_path):
+    verdict = run_example("noma_ofdm.py")["verdict"]
+    assert verdict.acpr_db < -44.7
+    assert verdict.peak_snr_db < 30
+    link = keras.saving.load_model(tmp_path / "model.keras")
+    assert link.input_backoff_db == pytest.approx(verdict.input_backoff_db)
