@@ -45,17 +45,17 @@ settings = {
     "input_backoff_db": args.backoff_db,
     "snr_db": args.snr_db,
 }
-losses = [SymbolMSELoss(), PAPRLoss(weight=0.0005), ACPRLoss(target_db=args.acpr_db, weight=0.004)]
+losses = [SymbolMSELoss(), PAPRLoss(weight=0.007), ACPRLoss(target_db=args.acpr_db, weight=0.015)]
 cae = OFDMLink(ConvolutionalAutoencoder(), penalties=losses, **settings)
 
 # Gradual loss learning: reconstruction alone at first, and then PAPR and ACPR as well.
 steps = 50 if args.quick else 700
 rate = keras.optimizers.schedules.CosineDecay(
-    0.0, steps * max(1, args.epochs - 1), alpha=0.01, warmup_target=0.005, warmup_steps=steps
+    0.0, steps * args.epochs, alpha=0.01, warmup_target=0.01, warmup_steps=steps
 )
 cae.compile(keras.optimizers.AdamW(rate), loss=None)
 run = design.RunFolder(args.out, vars(args))
-schedule = GradualLossScheduler(start_epoch=min(1, args.epochs - 1), ramp_epochs=args.epochs // 6)
+schedule = GradualLossScheduler(start_epoch=min(1, args.epochs - 1))
 run.fit("cae", cae, RandomBits(cae, 32, steps), epochs=args.epochs, callbacks=[schedule], verbose=2)
 run.save_model(cae)
 

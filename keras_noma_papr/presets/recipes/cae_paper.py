@@ -25,7 +25,7 @@ def train_autoencoder(
     if waveform.as_published:
         penalties, rate = [PAPRLoss(0.004), ACPRLoss(target_db=-45, weight=0.001)], 0.001
     else:
-        penalties = [PAPRLoss(0.003), ACPRLoss(target_db=-28.3, weight=0.015)]
+        penalties = [PAPRLoss(0.007), ACPRLoss(target_db=-28.3, weight=0.015)]
         peak = 0.01 if isinstance(waveform, ConvolutionalAutoencoder) else 0.001
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, steps_per_epoch * epochs, 0.01, warmup_target=peak, warmup_steps=steps_per_epoch
