@@ -56,6 +56,18 @@ def is_inferring_shapes() -> bool:
     return keras.backend.backend() == "torch" and ops.zeros(()).is_meta
 
 
+def outside_torch_compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps `torch.compile` from tracing a function that does Python's arithmetic on sizes."""
+    if keras.backend.backend() != "torch":
+        return function
+    compiler = sys.modules["torch"].compiler
+
+    def run(*args: Any) -> Any:
+        return (compiler.disable(function) if compiler.is_compiling() else function)(*args)
+
+    return run
+
+
 def has_accelerator() -> bool:
     if keras.backend.backend() == "torch":  # not cached: it changes while shapes are inferred
         return ops.zeros(()).device.type not in ("cpu", "meta")

@@ -9,7 +9,13 @@ import functools
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, fft, has_accelerator, to_complex
+from keras_noma_papr.ops.backend import (
+    Tensor,
+    fft,
+    has_accelerator,
+    outside_torch_compile,
+    to_complex,
+)
 from keras_noma_papr.ops.iq import in_form_of, is_complex, signal_length, signal_shape, to_iq
 from keras_noma_papr.ops.matrix_fft import is_without_fft, matrix_fft
 
@@ -46,6 +52,7 @@ def inverse_dft(
     return _transform(x, centred(count), range(-prefix, size), size, scale or size**-0.5)
 
 
+@outside_torch_compile
 def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: float) -> Tensor:
     """`y[m] = scale * sum over n of x[n] exp(2j pi n m / period)`."""
     size, (short, long) = abs(period), sorted((len(inputs), len(outputs)))

@@ -70,7 +70,7 @@ def squared_magnitude(x: Tensor) -> Tensor:
 
 def multiply(x: Tensor, y: Tensor) -> Tensor:
     """The complex product, broadcasting."""
-    (a, b), (c, d) = ops.unstack(x, axis=-1), ops.unstack(y, axis=-1)
+    (a, b), (c, d) = (ops.unstack(ops.convert_to_tensor(z), axis=-1) for z in (x, y))
     return ops.stack([a * c - b * d, a * d + b * c], axis=-1)
 
 
