@@ -1,5 +1,7 @@
 from typing import Any
 
+import keras
+
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
@@ -22,7 +24,15 @@ class BackOff(SignalLayer):
 
     def __init__(self, db: float, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.level_db = self.add_state("db", checks.number("db", db))
+        # TensorFlow can only ever learn a variable that was made trainable, and a design learns
+        # this one. Frozen before the layer has it, it stays so under `model.trainable = True`.
+        start = keras.initializers.Constant(checks.number("db", db))
+        with keras.name_scope(self.name):
+            level_db = keras.Variable(
+                start, (), "float32", aggregation="only_first_replica", name="db"
+            )
+        level_db.trainable = False
+        self.level_db = level_db
 
     @property
     def db(self) -> float:

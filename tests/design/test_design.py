@@ -1,7 +1,9 @@
 import keras
+import numpy as np
 import pytest
 
 from keras_noma_papr import (
+    BackOff,
     ClipAndFilter,
     DFTSpread,
     LearnedClipping,
@@ -63,3 +65,13 @@ def test_a_trained_transmitter_beats_clipping_that_has_more_evm():
     assert evaluation.evm(clipped) > 0.128
     ours, theirs = (evaluation.papr_ccdf(x, 10_000).at(1e-2) for x in (learned, clipped))
     assert ours < theirs - 0.1
+
+
+def test_the_back_off_is_fixed_until_it_is_let_go():
+    model = keras.Sequential([keras.Input((4, 2)), BackOff(6)])
+    model.trainable = True
+    assert not model.trainable_weights
+    model.layers[0].level_db.trainable = True
+    model.compile(keras.optimizers.SGD(1.0), "mse")
+    model.train_on_batch(x := np.ones((1, 4, 2), "float32"), x)
+    assert model.layers[0].db == pytest.approx(6 - 0.05757, abs=1e-4)  # 2 (1 - g) g ln(10) / 20
