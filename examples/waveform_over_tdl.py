@@ -32,7 +32,7 @@ parser.add_argument("--knowledge", default="pilots", choices=("perfect", "pilots
 parser.add_argument("--backoff-db", type=float, default=4.0, help="input back-off in training")
 parser.add_argument("--snr-db", type=float, default=22.0, help="peak SNR in training")
 parser.add_argument("--acpr-db", type=float, default=-40.0, help="the ACPR that all must meet")
-parser.add_argument("--epochs", type=int, default=10, help="of 400 steps each")
+parser.add_argument("--epochs", type=int, default=5, help="of 400 steps each")
 args = parser.parse_args()
 keras.utils.set_random_seed(args.seed)
 
@@ -47,7 +47,7 @@ settings = {
 waveform = LearnedWaveform(encoder_width=16, decoder_width=16, decoder_stages=2, taper=0.2)
 link = OFDMLink(waveform, penalties=[ACPRLoss(target_db=args.acpr_db, weight=0.005)], **settings)
 
-steps = 30 if args.quick else 400
+steps = 60 if args.quick else 400
 link.compile(
     keras.optimizers.Adam(keras.optimizers.schedules.CosineDecay(0.01, steps * args.epochs))
 )

@@ -69,9 +69,10 @@ class _KerasDraws:
         self.generator = generator
 
     def uniform(self, shape: Any, minval: Tensor, maxval: Tensor, dtype: Any) -> Tensor:
-        return keras.random.uniform(shape, minval, maxval, dtype, self.generator)
+        # Given the limits as tensors, Keras would add assertions that XLA warns about.
+        return minval + (maxval - minval) * keras.random.uniform(shape, 0, 1, dtype, self.generator)
 
     def normal(
         self, shape: Any, mean: Tensor = 0.0, stddev: Tensor = 1.0, dtype: Any = "float32"
     ) -> Tensor:
-        return keras.random.normal(shape, mean, stddev, dtype, self.generator)
+        return mean + stddev * keras.random.normal(shape, 0, 1, dtype, self.generator)

@@ -154,6 +154,7 @@ def test_exported_channels_keep_fading(options, tmp_path):
         ("delay_spread", {"model": "TDL-A30", "delay_spread": 1e-7}),
         ("subcarrier_spacing", {"model": "TDL-A30"}),
         ("sample_rate", {"model": "TDL-A30", "sample_rate": 1e6, "subcarrier_spacing": 15e3}),
+        ("sample_rate", {"model": "TDL-A30", "sample_rate": 1e15}),
         ("speed", {"model": "TDL-A30", "subcarrier_spacing": 15e3, "speed": 3}),
         ("snr_db", {"model": "AWGN"}),
         ("oversampling", {"model": "AWGN", "snr_db": 3}),

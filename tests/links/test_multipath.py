@@ -28,6 +28,7 @@ def test_qpsk_matches_the_rayleigh_formula_and_pilots_cost_a_little():
     pilots = evaluation.error_rates(estimating, [35, 45], 8000, progress=False)
     assert pilots.needs == ("noise_power", "pilots")
     assert np.all((pilots.ber > 1.03 * perfect.ber) & (pilots.ber < 1.4 * perfect.ber))
+    assert link.replace(subcarrier_spacing=15e3).fading.subcarrier_spacing == 15e3
     assert link.rate == pytest.approx(48 / 27)
     assert estimating.rate == pytest.approx(0.9 * 48 / 27)
 

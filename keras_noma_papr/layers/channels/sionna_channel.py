@@ -19,6 +19,9 @@ __all__ = ["SionnaChannel"]
 # As in Sionna, each path's sinc pulse keeps this many taps on either side.
 PULSE_TAPS = 6
 
+# Echoes of 30 microseconds at 2 GHz.
+MAX_TAPS = 2**16
+
 
 @register
 class SionnaChannel(FadingChannel):
@@ -32,7 +35,7 @@ class SionnaChannel(FadingChannel):
             row), or one of 3GPP's `"TDL-A"` to `"TDL-E"`, `"CDL-A"` to `"CDL-E"`, `"TDL-A30"`,
             `"TDL-B100"` and `"TDL-C300"`.
         delay_spread: In seconds, for the models whose names do not give it.
-        subcarrier_spacing: In hertz, for multipath on subcarriers `[..., N]`. A link supplies it.
+        subcarrier_spacing: In hertz, for multipath on subcarriers `[..., N]`. A link sets its own.
         sample_rate: In hertz, for multipath on samples `[..., T]`. The output is the first `T`
             samples of Sionna's `TimeChannel`, so it lags by 6. The response is the taps
             `[..., L]`, or `[..., T, L]` in motion; see `ops.frequency_response`.
@@ -91,6 +94,8 @@ class SionnaChannel(FadingChannel):
             model, self.delay_spread, self.carrier_frequency, self.speed
         )
         self.max_delay = None if model == "FlatFading" else float(self.paths.delays.max())
+        if sample_rate and self.max_delay:
+            checks.number("sample_rate", sample_rate, 0, MAX_TAPS / self.max_delay)
 
     @property
     def snr_db(self) -> float | None:
@@ -109,7 +114,6 @@ class SionnaChannel(FadingChannel):
                 what = "None in a link, which adds the noise, and fades each symbol's subcarriers"
                 raise ValueError(checks.expected(name, what, value))
         spacing = subcarrier_spacing or self.subcarrier_spacing
-        checks.one_of("subcarrier_spacing", self.subcarrier_spacing, {None, spacing})
         arguments: dict[str, Any] = self.arguments() | {"subcarrier_spacing": spacing}
         return type(self)(**arguments)
 

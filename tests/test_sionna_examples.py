@@ -1,0 +1,39 @@
+import runpy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from keras_noma_papr import evaluation
+from tests.harness import tensorflow_only
+
+pytestmark = [pytest.mark.slow, tensorflow_only]
+
+
+@pytest.fixture
+def quick_run(tmp_path, monkeypatch):
+    def run(name):
+        script = Path(__file__).parents[1] / "examples" / name
+        monkeypatch.setattr(sys, "argv", [name, "--quick", "--out", str(tmp_path)])
+        runpy.run_path(str(script), run_name="__main__")
+        return evaluation.load(tmp_path / "results.json")
+
+    return run
+
+
+def test_back_off_buys_acpr_and_block_errors_have_a_best_one(quick_run):
+    results = quick_run("sionna_5g_link.py")
+    assert np.all(np.diff(results["acpr_db"]) < -3)
+    overdriven, *between, wasteful = results["bler"]
+    assert min(between) < 0.1 < min(overdriven, wasteful)
+
+
+def test_the_waveform_learns_to_need_less_back_off_over_tdl(quick_run):
+    results = quick_run("waveform_over_tdl.py")
+    learned, spread = results["spectra"]["Learned"], results["spectra"]["DFT-spread"]
+    assert learned.acpr_db == pytest.approx(-40, abs=0.5)
+    assert learned.output_backoff_db < spread.output_backoff_db - 1
+    errors = results["error_rates"]["Learned"]
+    assert "pilots" in errors.needs
+    assert errors.ber[-1] < 0.01
