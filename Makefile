@@ -25,7 +25,7 @@ backends: .venv-backends/installed
 	$(MAKE) -j2 --output-sync test-on-jax test-on-torch
 
 test-on-%: .venv-backends/installed
-	KERAS_BACKEND=$* .venv-backends/bin/pytest -q tests -m backends -p no:cacheprovider $(ARGS)
+	OMP_NUM_THREADS=1 KERAS_BACKEND=$* .venv-backends/bin/pytest -q tests -m backends -p no:cacheprovider $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

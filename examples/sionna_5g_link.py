@@ -70,7 +70,7 @@ def simulate(batch_size, ebno_db):
 def measure(input_backoff_db):
     phy.config.seed, back_off.db = args.seed, input_backoff_db
     spectrum = evaluation.spectrum(transmit, 100, num_bits=2 * encoder.k, seed=args.seed)
-    batches = 1 if args.quick else 10
+    batches = 1 if args.quick else 4
     _, bler = phy.utils.sim_ber(simulate, [args.snr_db], 25, batches, verbose=False)
     return {
         "input_backoff_db": input_backoff_db,

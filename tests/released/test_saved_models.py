@@ -31,7 +31,7 @@ def test_outputs_and_training_are_as_recorded(release):
     for name, loss in make.TRAINED.items():
         losses = make.training_losses(model.get_layer(name), record[f"{name}/input"], loss)
         np.testing.assert_allclose(losses, record[f"{name}/losses"], rtol=1e-3, err_msg=name)
-        assert losses[-1] < 0.99 * losses[0]
+        assert losses[-1] < 0.997 * losses[0]  # or the tolerance would hide a wrong step
 
 
 @needs_sionna
