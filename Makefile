@@ -18,7 +18,7 @@ lint: .venv/lint.installed
 	$(BIN)/mypy
 
 docs: .venv/docs.installed
-	$(BIN)/mkdocs build --strict --quiet
+	$(BIN)/mkdocs build --strict
 
 # JAX and PyTorch side by side, one core each, where there is no TensorFlow.
 backends: .venv-backends/installed
