@@ -38,6 +38,7 @@ def train_to_specification(
     batch_size: int = 32,
     learning_rate: float = 6e-3,
     *,
+    refine: bool = False,
     run: RunFolder | None = None,
     check_bits: int = CHECK_BITS,
     callbacks: Sequence[keras.callbacks.Callback] = (),
@@ -53,6 +54,7 @@ def train_to_specification(
         link: A link with a learned waveform. It is left as it is, and its back-off, SNR and
             penalties are not used.
         steps: Training steps, rounded up to whole epochs of at most 1,000.
+        refine: The link already about meets the limits, so start at the back-off where it does.
         run: Keeps the progress, so that an interrupted call resumes.
         check_bits: The number of bits for setting the back-off, and again for the check.
         callbacks: More for `fit`, such as `AdaptiveUserWeights`.
@@ -72,14 +74,14 @@ def train_to_specification(
     optimizer = _optimizer(checks.positive("learning_rate", learning_rate), epochs * len(bits))
 
     student = link.replace(penalties=_penalties(specification, link), train_snr_db=None)
-    steering = _start(student, specification)
+    steering = _start(student, specification, refine)
     student.back_off.level_db.trainable = True
     student.compile(optimizer, steps_per_execution=STEPS_PER_EXECUTION)
     options = {"epochs": epochs, "callbacks": [steering, *callbacks], "verbose": verbose}
     if run is None:
         student.fit(bits, **options)
     else:
-        run.fit("design", student, bits, **options)
+        run.fit("refine" if refine else "design", student, bits, **options)
 
     designed = student.replace(penalties=())
     aim = specification.acpr_db - steering.margin_db
@@ -103,7 +105,7 @@ def _penalties(specification: Specification, link: AmplifiedLink) -> list[Signal
     return penalties
 
 
-def _start(link: AmplifiedLink, specification: Specification) -> Steering:
+def _start(link: AmplifiedLink, specification: Specification, refine: bool) -> Steering:
     """Sets the back-off and the SNR from what the link does now, and steers on from there."""
     rough = {"num_examples": math.ceil(2**16 / link.num_bits)}
     backoff_db = backoff_for_acpr(link, specification.acpr_db, **rough)
@@ -115,6 +117,8 @@ def _start(link: AmplifiedLink, specification: Specification) -> Steering:
     if math.isinf(snr_db):
         raise ValueError("Expected a link that carries data before training. Its BER is above 2%.")
     _set_snr(link, snr_db + 2)
+    if refine:
+        return Steering(specification, backoff_db, 0.0, snr_db)
     output_limit_db = specification.output_backoff_db or math.inf
     start_db = min(backoff_db - BELOW_UNTRAINED_DB, output_limit_db - BELOW_OUTPUT_LIMIT_DB)
     link.input_backoff_db = start_db

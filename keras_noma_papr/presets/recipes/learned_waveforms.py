@@ -11,23 +11,20 @@ from keras_noma_papr.links.waveforms.learned.waveform import LearnedWaveform
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
+    """Each of `phases` is the steps, batch size and learning rate; later ones refine the first."""
+
     bits_per_symbol: int
     specification: Specification
     waveform: LearnedWaveform
-    steps: int
-    batch_size: int
-    learning_rate: float = 4e-3
+    phases: list[tuple[int, int, float]]
 
     def __call__(self, run: RunFolder) -> OFDMLink:
-        link, verdict = train_to_specification(
-            OFDMLink(self.waveform, bits_per_symbol=self.bits_per_symbol),
-            self.specification,
-            self.steps,
-            self.batch_size,
-            self.learning_rate,
-            run=run,
-        )
-        print(verdict)
+        link = OFDMLink(self.waveform, bits_per_symbol=self.bits_per_symbol)
+        for index, phase in enumerate(self.phases):
+            link, verdict = train_to_specification(
+                link, self.specification, *phase, refine=index > 0, run=run
+            )
+            print(verdict)
         run.save_results(verdict=verdict)
         return link
 
@@ -36,8 +33,15 @@ LARGE = LearnedWaveform(encoder_width=40, encoder_stages=3, decoder_width=40, de
 SMALL = LearnedWaveform(taper=0.2)
 
 RECIPES = {
-    "qpsk72-acpr45": Recipe(2, Specification(-45, output_backoff_db=3.5), LARGE, 24_000, 32),
-    "qpsk72-acpr28": Recipe(2, Specification(-28.24, output_backoff_db=2.0), LARGE, 16_000, 32),
-    "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, 4000, 32, 6e-3),
-    "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, 10_000, 32, 6e-3),
+    "qpsk72-acpr45": Recipe(
+        2, Specification(-45, output_backoff_db=3.5), LARGE, [(24_000, 32, 4e-3)]
+    ),
+    "qpsk72-acpr28": Recipe(
+        2,
+        Specification(-28.24, output_backoff_db=2.0),
+        LARGE,
+        [(16_000, 32, 4e-3), (10_000, 48, 2.5e-3)],
+    ),
+    "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, [(4000, 32, 6e-3)]),
+    "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, [(10_000, 32, 6e-3)]),
 }
