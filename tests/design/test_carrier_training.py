@@ -1,0 +1,31 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from keras_noma_papr import OFDMLink, design, evaluation
+from keras_noma_papr.standards import NRCarrier
+
+EXAMPLE = Path(__file__).parents[2] / "examples" / "measured_amplifier.py"
+
+
+def test_a_classical_link_cannot_be_fine_tuned():
+    with pytest.raises(ValueError, match=r"`link\.waveform`"):
+        design.fine_tune_for_carrier(OFDMLink(), NRCarrier())
+
+
+@pytest.mark.slow
+def test_the_example_gains_on_both_fits(tmp_path):
+    command = [sys.executable, EXAMPLE, "--quick", "--out", tmp_path]
+    assert (
+        "SYNTHESISED" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    )
+    results = evaluation.load(tmp_path / "results.json")
+    assert results["fits"]["generalized"].nmse_db < -45
+    rows = {(row["waveform"], row["fit"]): row for row in results["rows"]}
+    for fit in results["fits"]:
+        classical, learned = rows["Classical", fit], rows["Fine-tuned", fit]
+        assert learned["output_db"] > classical["output_db"] + 1
+        assert learned["peak_snr_db"] < classical["peak_snr_db"] - 0.5
+        assert "mean +" in learned["outside_recording"]
