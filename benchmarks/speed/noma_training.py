@@ -19,7 +19,7 @@ from keras_noma_papr import (
 )
 from keras_noma_papr.ops import messages_to_bits
 
-BATCH_SIZE, STEPS = 3000, 100
+BATCH_SIZE, STEPS = 3000, 200
 SNR_DB, NOISELESS, WEIGHTS = (15, 6), (200, 200), (0.6, 0.4)
 
 

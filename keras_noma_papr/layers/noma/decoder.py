@@ -40,6 +40,8 @@ def join_users(scores: Sequence[Tensor], output: str, leading: tuple[Tensor, ...
     size = max(own.shape[0] for own in scores)
     padded = [
         ops.pad(own, [(0, size - own.shape[0]), (0, 0)], constant_values=IMPOSSIBLE_LOGIT)
+        if own.shape[0] < size
+        else own
         for own in scores
     ]
     logits = ops.transpose(ops.concatenate(padded, axis=0))

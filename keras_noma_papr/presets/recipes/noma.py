@@ -32,18 +32,14 @@ def joint(run: RunFolder) -> NOMAOFDMLink:
 
 
 def long_blocks(run: RunFolder) -> NOMALink:
-    """4 bits each in two symbols."""
+    """4 bits each in two symbols, with exact receivers."""
     options = {"run": run, "batch_size": 2000, "verbose": 2}
     balance = [AdaptiveUserWeights(fairness="max_min")]
-    # Exact receivers shape the codebook at a fraction of the cost, and SICNet then learns it.
     link = NOMALink((4, 4), 2, detector=ExactMAP(), snr_db=(20.5, 11.5), output="messages")
     train_noma(link, 18_000, name="codebook", callbacks=balance, **options)
     # A few last steps balance the users at the SNR of use, where errors are too rare for more.
     link.snr_db = (21.7, 12.7)
-    train_noma(link, 6000, learning_rate=0.001, name="balance", callbacks=balance, **options)
-    link = link.replace(detector=SICNet(hidden_units=(128, 128)), snr_db=(20, 11))
-    link.encoder.trainable = False
-    train_noma(link, 8000, learning_rate=0.01, name="sicnet", **options)
+    train_noma(link, 3000, 10, learning_rate=0.001, name="balance", callbacks=balance, **options)
     link.snr_db = (21.8, 12.8)
     return link
 
