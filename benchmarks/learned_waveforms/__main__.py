@@ -21,12 +21,12 @@ Measure = Callable[..., list[Any]]
 
 
 def tuned(measure: Measure, preset: str) -> Any:
-    return measure(studies.tuned, combinations(preset=[preset], p=[2.0]))[0]["settings"]
+    return measure(studies.tuned, combinations(preset=[preset]))[0]["settings"]
 
 
 def targets(measure: Measure, run: design.RunFolder) -> None:
-    measure(studies.target, combinations(preset=PRESETS))
-    measure(studies.tuned, combinations(preset=PRESETS, p=[2.0]))
+    measure(studies.floor, combinations(preset=PRESETS[:2]))
+    measure(studies.tuned, combinations(preset=PRESETS))
 
 
 def curves(measure: Measure, run: design.RunFolder) -> None:
@@ -38,7 +38,7 @@ def curves(measure: Measure, run: design.RunFolder) -> None:
         "DFT-spread": (FLAGSHIP, "DFTSpread", 4.0),
         "Plain OFDM": (FLAGSHIP, "PlainOFDM", 6.0),
     }
-    offsets = np.array([-2, -1, 0, 1, 2, 3.5, 5])
+    offsets = np.array([-2.5, -1, 0, 1, 4.5])
     points = [
         {"preset": preset, "classical": classical, "backoffs_db": (offsets + middle).tolist()}
         for preset, classical, middle in lines.values()
@@ -53,23 +53,24 @@ def sizes(measure: Measure, run: design.RunFolder) -> None:
 
 
 def amplifiers(measure: Measure, run: design.RunFolder) -> None:
-    points = combinations(preset=[FLAGSHIP], ps=[SMOOTHNESS], trained_on=[None, "range"])
-    points += [{"preset": FLAGSHIP, "ps": [p], "trained_on": p} for p in (1.5, 4.0)]
-    measure(studies.other_amplifiers, points)
-    measure(studies.tuned, combinations(preset=[FLAGSHIP], p=SMOOTHNESS))
+    both = [None, tuned(measure, FLAGSHIP)]
+    measure(studies.other_amplifier, combinations(preset=[FLAGSHIP], classical=both, p=SMOOTHNESS))
 
 
 def sionna(measure: Measure, run: design.RunFolder) -> None:
-    both = {"preset": [FLAGSHIP], "classical": [None, tuned(measure, FLAGSHIP)]}
-    points = combinations(code_rate=[0.5, None], fading=[False, True], **both)
-    measure(studies.with_sionna, points)
+    points = [
+        {"preset": FLAGSHIP, "classical": classical, "fading": fading, "snr_db": snr_db}
+        for fading, snr_db in [(False, [7, 7.75, 8.5, 9.25, 10, 10.75]), (True, [12, 15, 18, 21])]
+        for classical in (None, tuned(measure, FLAGSHIP))
+    ]
+    measure(studies.coded, points)
 
 
 def transmitter(measure: Measure, run: design.RunFolder) -> None:
     methods = [(3, True), (3, False), (16, False)]
     points = [
         {"bits_per_symbol": bits, "evm": evm, "passes": passes, "learned": learned}
-        for bits, evm in [(2, 0.175), (4, 0.125), (6, 0.08)]
+        for bits, evm in [(2, 0.175), (4, 0.125)]
         for passes, learned in methods
     ]
     measure(studies.transmitter_only, points)
