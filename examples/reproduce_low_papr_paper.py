@@ -20,14 +20,17 @@ parser.add_argument("--quick", action="store_true", help="a check that it runs, 
 parser.add_argument("--as-published", action="store_true", help="Table I's layers and loss weights")
 parser.add_argument("--epochs", type=int, default=20, help="the paper has 160")
 parser.add_argument("--steps-per-epoch", type=int, default=700, help="the paper has 4375")
+parser.add_argument(
+    "--dense-epochs", type=int, default=5, help="the FC-AE's steps cost 20 times more"
+)
 args = parser.parse_args()
 run = knp.design.RunFolder(args.out, vars(args))
-epochs, steps, symbols = (
-    (2, 30, 1000) if args.quick else (args.epochs, args.steps_per_epoch, 50_000)
-)
+steps, symbols = (3, 1000) if args.quick else (args.steps_per_epoch, 50_000)
 
 
-def trained(name: str, waveform: knp.Waveform, **options: object) -> knp.OFDMLink:
+def trained(
+    name: str, waveform: knp.Waveform, epochs: int = args.epochs, **options: object
+) -> knp.OFDMLink:
     keras.utils.set_random_seed(args.seed)
     return train_autoencoder(run, name, waveform, epochs, steps, **options)
 
@@ -42,7 +45,7 @@ dense = knp.DenseAutoencoder(
 )
 table_2 = {  # each at the back-off that the paper gives it
     "CAE": trained("cae", cae()),
-    "FC-AE": trained("dense", dense).replace(input_backoff_db=1.58),
+    "FC-AE": trained("dense", dense, args.dense_epochs).replace(input_backoff_db=1.58),
     "Clip and filter": knp.OFDMLink(knp.ClipAndFilter(1.58), input_backoff_db=3.34),
     "SLM": knp.OFDMLink(knp.SelectedMapping(4 if args.quick else 128), input_backoff_db=3.5),
     "No reduction": knp.OFDMLink(input_backoff_db=3.7),
