@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -10,6 +11,12 @@ import keras
 from keras import ops
 
 Tensor = Any
+
+# TensorFlow's XLA can deadlock on a CPU: once every worker thread runs an FFT, each waits for the
+# others to help with it. This flag gives each FFT one thread. XLA reads it at its first compile.
+_XLA_FLAGS, _FFT_THREADS = os.environ.get("XLA_FLAGS", ""), "--xla_cpu_multi_thread_eigen"
+if keras.backend.backend() == "tensorflow" and _FFT_THREADS not in _XLA_FLAGS:
+    os.environ["XLA_FLAGS"] = f"{_XLA_FLAGS} {_FFT_THREADS}=false".strip()
 
 
 def is_concrete(x: Tensor) -> bool:

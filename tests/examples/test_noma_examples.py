@@ -1,25 +1,10 @@
-import runpy
-import sys
-from pathlib import Path
-
 import keras
 import numpy as np
 import pytest
 
-from keras_noma_papr import evaluation
 from tests.harness import serve, tensorflow_only
 
 pytestmark = [pytest.mark.slow, tensorflow_only]
-
-
-@pytest.fixture
-def run_example(tmp_path, monkeypatch):
-    def run(name):
-        monkeypatch.setattr(sys, "argv", [name, "--quick", "--out", str(tmp_path)])
-        runpy.run_path(str(Path(__file__).parents[2] / "examples" / name), run_name="__main__")
-        return evaluation.load(tmp_path / "results.json")
-
-    return run
 
 
 def test_the_downlink_example_nears_map_and_resumes(run_example, tmp_path, capsys):
