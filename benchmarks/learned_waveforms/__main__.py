@@ -55,6 +55,9 @@ def sizes(measure: Measure, run: design.RunFolder) -> None:
 def amplifiers(measure: Measure, run: design.RunFolder) -> None:
     both = [None, tuned(measure, FLAGSHIP)]
     measure(studies.other_amplifier, combinations(preset=[FLAGSHIP], classical=both, p=SMOOTHNESS))
+    measure(
+        studies.wrong_backoff, combinations(preset=[FLAGSHIP], classical=both, error_db=[-1, 1])
+    )
 
 
 def sionna(measure: Measure, run: design.RunFolder) -> None:

@@ -60,6 +60,15 @@ def other_amplifier(preset: str, classical: Any, p: float) -> dict[str, Any]:
     return at_limit(link_of(preset, classical, amplifier=knp.RAPPAmplifier(p)), acpr_of(preset))
 
 
+def wrong_backoff(preset: str, classical: Any, error_db: float) -> dict[str, Any]:
+    """The amplifier is driven `error_db` harder than the receiver was calibrated for."""
+    link = link_of(preset, classical)
+    link.input_backoff_db = evaluation.backoff_for_acpr(link, acpr_of(preset))
+    link.back_off.db -= error_db
+    snr_db = evaluation.snr_for_ber(link, min_errors=1500, progress=False)
+    return {"acpr_db": evaluation.spectrum(link).acpr_db, "peak_snr_db": snr_db}
+
+
 def coded(preset: str, classical: Any, fading: bool, snr_db: list[float]) -> dict[str, Any]:
     """Block error rates with the 5G LDPC code at rate 1/2, over four OFDM symbols."""
     changes: dict[str, Any] = {}

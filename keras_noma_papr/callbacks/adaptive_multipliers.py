@@ -125,7 +125,7 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
 
     def _find(self, name: str) -> SignalLoss:
         kind = LIMITS[name][0]
-        found = penalty_losses(self.model, kind)
+        found: list[SignalLoss] = penalty_losses(self.model, kind)
         if len(found) != 1:
             raise ValueError(
                 f"Expected one {kind.__name__} for the limit `{name}`, in a `SignalPenalty` layer "

@@ -141,11 +141,14 @@ def noma_to_specification(
     users = checks.sequence("snr_db", snr_db, "one SNR or (low, high) per user")
     low, high = np.array([checks.interval("snr_db", x if np.ndim(x) else (x, x)) for x in users]).T
     width = max(high - low)
-    settings = {"output": "messages", "train_snr_db": (low[0], low[0] + width) if width else None}
+    settings: dict[str, Any] = {
+        "output": "messages",
+        "train_snr_db": (low[0], low[0] + width) if width else None,
+    }
     link = NOMALink(bits_per_user, num_symbols, snr_db=low, **settings | (link_options or {}))
     if width:  # the weights must follow the errors at the low ends, not those over the range
         options.setdefault("validation_data", RandomBits(link, 3000, 50))
-    train_noma(link, **options | {"callbacks": [*options.get("callbacks", []), callback]})
+    train_noma(link, callbacks=[*options.pop("callbacks", []), callback], **options)
 
     # A user's errors depend on its own SNR alone, so each gets a point where all have that SNR.
     levels = np.linspace(low, high, 3 if width else 1)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from typing import Any
 
 import numpy as np
 
@@ -81,7 +82,7 @@ class Specification:
         measured = spectrum(link, examples, seed=seed)
         peaks = SignalSource(link, "transmitter").measure(papr, -(-examples // 8), seed)
         snr_db = snr_for_ber(link, self.ber, seed=seed, progress=False)
-        figures = {
+        figures: dict[str, Any] = {
             "output_backoff_db": measured.output_backoff_db,
             "acpr_db": measured.acpr_db,
             "papr_db": 10 * math.log10(np.concatenate(list(peaks)).mean()),

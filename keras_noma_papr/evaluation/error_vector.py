@@ -6,6 +6,7 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation.running import batches, borrowed, compiled, layout_of
+from keras_noma_papr.links.base import Link
 from keras_noma_papr.links.ofdm.link import OFDMLink
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import to_iq
@@ -35,6 +36,8 @@ def evm(
     >>> round(evm(OFDMLink(input_backoff_db=3.7)), 2)
     0.1
     """
+    if isinstance(link, Link) and not isinstance(link, OFDMLink):
+        raise TypeError(checks.expected("link", "an OFDMLink, which sends QAM symbols", link))
     layout = layout_of(link, num_bits, bits_per_symbol)
     size = check_bits_per_symbol(layout.bits_per_symbol[0])
     receive = compiled(link, _estimates) if isinstance(link, OFDMLink) else link

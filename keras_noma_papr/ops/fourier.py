@@ -62,8 +62,8 @@ def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: flo
     if is_without_fft():
         order = -1 if period > 0 else 1  # swapping I and Q on both sides inverts the transform
         parts = [_spread(part, inputs, size) for part in ops.unstack(to_iq(x), axis=-1)]
-        parts = matrix_fft(tuple(parts[::order]))[::order]
-        return in_form_of(x, ops.stack([_select(y, outputs) for y in parts], axis=-1) * scale)
+        bins = matrix_fft(tuple(parts[::order]))[::order]
+        return in_form_of(x, ops.stack([_select(y, outputs) for y in bins], axis=-1) * scale)
     scale *= size if period > 0 else 1  # the inverse FFT divides by its size
     z = ops.cast(x, "complex64") if is_complex(x) else to_complex(to_iq(x))
     if len(inputs) < len(outputs):  # scale the shorter side

@@ -20,6 +20,6 @@ def trade_off(result: TradeOff, ax: Axes = None) -> Axes:
         if scheme == LEARNED:
             ax.loglog(*rates.T, "o", color=colour, label=scheme, ms=5, zorder=3)
         else:
-            best = rates[~(rates[:, None] > rates).all(axis=2).any(axis=1)]
+            best = rates[~np.any(np.all(rates[:, None] > rates, axis=2), axis=1)]
             ax.loglog(*best[np.argsort(best[:, 0])].T, color=colour, label=scheme, lw=1.4)
     return with_legend(ax)

@@ -164,7 +164,7 @@ class OFDMReceiver(Model):
         expected, arrived = sent if is_learned else undistorted, self.compensator(arrived)
         correlation = ops.sum(multiply(arrived, conjugate(expected)), axis=0)
         energy = ops.sum(squared_magnitude(expected), axis=0)[:, None]
-        response = ops.where(energy > 0, correlation / (energy + TINY), np.float32([1, 0]))
+        response = ops.where(energy > 0, correlation / (energy + TINY), np.array([1, 0], "float32"))
         self.constants.response.assign(response)
         if not is_learned:
             errors = squared_magnitude(divide(arrived, response) - expected)

@@ -1,5 +1,7 @@
 """Two users 9 dB apart, both at an error rate of 1e-3."""
 
+from typing import Any
+
 from keras_noma_papr.callbacks.adaptive_user_weights import AdaptiveUserWeights
 from keras_noma_papr.design.noma_training import pretrain_users, train_noma
 from keras_noma_papr.design.run_folder import RunFolder
@@ -33,7 +35,7 @@ def joint(run: RunFolder) -> NOMAOFDMLink:
 
 def long_blocks(run: RunFolder) -> NOMALink:
     """4 bits each in two symbols, with exact receivers."""
-    options = {"run": run, "batch_size": 2000, "verbose": 2}
+    options: dict[str, Any] = {"run": run, "batch_size": 2000, "verbose": 2}
     balance = [AdaptiveUserWeights(fairness="max_min")]
     link = NOMALink((4, 4), 2, detector=ExactMAP(), snr_db=(20.5, 11.5), output="messages")
     train_noma(link, 18_000, name="codebook", callbacks=balance, **options)
