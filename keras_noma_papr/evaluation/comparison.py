@@ -67,6 +67,9 @@ class BackOffSweep(Result):
     ber: float
     needs: tuple[str, ...]
 
+    def columns(self) -> dict[str, Any]:
+        return super().columns() | {"needs": " ".join(self.needs)}
+
 
 def compare(
     links: Mapping[str, AmplifiedLink | Waveform],

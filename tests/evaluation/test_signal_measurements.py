@@ -67,6 +67,7 @@ def test_total_degradation_is_the_back_off_when_linear_and_infinite_at_a_floor()
     sweep = evaluation.backoff_sweep(link, [-5, 20], progress=False)
     np.testing.assert_allclose(sweep.total_degradation_db, [np.inf, 20], atol=0.1)
     assert link.input_backoff_db == 3.7
+    assert sweep.table()["input_backoff_db"].tolist() == [-5, 20]
 
 
 def test_wrong_arguments():
