@@ -36,6 +36,9 @@ class Verdict(Result):
     def is_met(self) -> bool:
         return not self.missed
 
+    def columns(self) -> dict[str, Any]:
+        return super().columns() | {"missed": " ".join(self.missed)}
+
     def __repr__(self) -> str:
         outcome = f"MISSED {', '.join(self.missed)}" if self.missed else "Met"
         return (

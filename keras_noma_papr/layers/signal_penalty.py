@@ -7,7 +7,7 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.replica_losses import ReplicaLosses
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor, num_replicas
+from keras_noma_papr.ops.backend import Tensor, num_replicas, sum_over_replicas
 from keras_noma_papr.ops.iq import in_form_of, to_iq
 
 __all__ = ["SignalPenalty"]
@@ -39,7 +39,7 @@ class SignalPenalty(ReplicaLosses, SignalLayer):
         # Keras divides by the number of replicas twice: in the loss, and in `add_loss`.
         self.add_loss(self.loss(None, x) * num_replicas())
         if training:
-            self.measured.assign(ops.mean(self.loss.measure(x)))
+            self.measured.assign(sum_over_replicas(ops.mean(self.loss.measure(x))) / num_replicas())
         return in_form_of(signal, x)
 
     def save_own_variables(self, store: Any) -> None:

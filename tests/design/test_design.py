@@ -60,9 +60,8 @@ def test_a_trained_transmitter_beats_clipping_that_has_more_evm():
     keras.utils.set_random_seed(0)
     link = OFDMLink(LearnedClipping(0.125), 24, input_backoff_db=40)
     learned = design.train_transmitter(link, steps=200, verbose=0)
-    clipped = OFDMLink(ClipAndFilter(3, 3), 24, input_backoff_db=40)
-    assert 0.118 < evaluation.evm(learned) <= 0.125
-    assert evaluation.evm(clipped) > 0.128
+    clipped = OFDMLink(ClipAndFilter(3.8, 3), 24, input_backoff_db=40)
+    assert 0.118 < evaluation.evm(learned) <= 0.125 < evaluation.evm(clipped) < 0.135
     ours, theirs = (evaluation.papr_ccdf(x, 10_000).at(1e-2) for x in (learned, clipped))
     assert ours < theirs - 0.1
 

@@ -27,6 +27,6 @@ def test_the_paper_example_trades_the_users_by_weight(run_example, tmp_path):
 def test_the_joint_example_meets_its_acpr(run_example, tmp_path):
     verdict = run_example("noma_ofdm.py")["verdict"]
     assert verdict.acpr_db < -44.7
-    assert verdict.peak_snr_db < 30
+    assert verdict.is_met
     link = keras.saving.load_model(tmp_path / "model.keras")
     assert link.input_backoff_db == pytest.approx(verdict.input_backoff_db)

@@ -70,6 +70,8 @@ class ConvolutionalNetwork(keras.layers.Layer):
         y = self.last(ops.transpose(ops.reshape(x, (width * length, -1))))
         if self.fold is None:
             return y
-        mixed = ops.transpose(ops.reshape(ops.matmul(self.mixes, x), (2, length, -1)))
+        # Stacking, because one transpose of all three axes here crashes the LiteRT converter.
+        parts = ops.unstack(ops.reshape(ops.matmul(self.mixes, x), (2, length, -1)))
+        mixed = ops.stack([ops.transpose(part) for part in parts], axis=-1)
         folded = ops.reshape(self.fold(ops.cast(mixed, "float32")), (-1, y.shape[-1]))
         return ops.cast(y, "float32") + folded
