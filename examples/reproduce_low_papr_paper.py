@@ -32,6 +32,7 @@ def trained(
     name: str, waveform: knp.Waveform, epochs: int = args.epochs, **options: object
 ) -> knp.OFDMLink:
     keras.utils.set_random_seed(args.seed)
+    epochs = 2 if args.quick else epochs
     return train_autoencoder(run, name, waveform, epochs, steps, **options)
 
 
@@ -63,15 +64,19 @@ if not args.quick:
     }
 
 compare = partial(evaluation.compare, papr_examples=symbols)
-own_backoff = run.keep("table 2", partial(compare, table_2 | fixed))
-equal_acpr = run.keep("equal acpr", partial(compare, table_2 | fixed | beyond, -28.24))
+own_backoff = run.keep(
+    "table 2", partial(compare, table_2 | fixed, ber=0.02 if args.quick else 1e-3)
+)
+plain = {"No reduction": table_2["No reduction"]}  # a quick run searches back-offs for this alone
+searched = plain if args.quick else table_2 | fixed | beyond
+equal_acpr = run.keep("equal acpr", partial(compare, searched, -28.24))
 error_rates = partial(evaluation.error_rates, snr_db=range(6, 23), max_examples=symbols)
 ber = measure("ber", error_rates, table_2 | fixed)
 classical = {key: link for key, link in table_2.items() if key != "FC-AE"}
 papr = measure("papr", partial(evaluation.papr_ccdf, num_examples=2 * symbols), classical)
 spectra = measure("spectrum", evaluation.spectrum, classical)
-backoffs = [2, 4] if args.quick else range(9)
-sweeps = measure("sweep", partial(evaluation.backoff_sweep, input_backoff_db=backoffs), classical)
+backoffs, swept = ([2, 4], plain) if args.quick else (range(9), classical)
+sweeps = measure("sweep", partial(evaluation.backoff_sweep, input_backoff_db=backoffs), swept)
 run.save_results(
     table_2=own_backoff, equal_acpr=equal_acpr, ber=ber, papr=papr, spectra=spectra, sweeps=sweeps
 )

@@ -72,8 +72,10 @@ def check_that_statistics_span_the_whole_batch(scope):
 
 def check_that_links_train(scope):
     def ofdm():
-        penalties = [knp.PAPRLoss(0.004), knp.ACPRLoss(weight=0.001)]
-        return knp.OFDMLink(knp.DenseAutoencoder(), 12, snr_db=20, penalties=penalties)
+        penalties = [knp.PAPRLoss(0.05), knp.ACPRLoss(weight=0.01)]
+        link = knp.OFDMLink(knp.ConvolutionalAutoencoder(), 12, snr_db=20, penalties=penalties)
+        link.compile(keras.optimizers.Adam(0.01))
+        return link
 
     for make in (ofdm, knp.NOMALink):
         with scope():

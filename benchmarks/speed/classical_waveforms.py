@@ -37,7 +37,7 @@ def clip_and_filter(bits: np.ndarray) -> np.ndarray:
     for _ in range(PASSES):
         powers = power(x)
         mean = powers.mean(axis=-1, keepdims=True)
-        x *= np.sqrt(np.minimum(1 / mean, 10 ** (CLIPPING_DB / 10) / powers))
+        x *= np.sqrt(np.minimum(1 / mean, 10 ** (CLIPPING_DB / 10) / (powers + 1e-12)))
         np.fft.fft(x, out=x)[:, half:-half] = 0
         np.fft.ifft(x, out=x)
     return x
