@@ -134,6 +134,8 @@ class Link(Model):
         options.setdefault("metrics", [BitErrorRate()])
         if prefers_xla(self) and not options.get("run_eagerly"):
             options.setdefault("jit_compile", True)
+        elif keras.backend.backend() == "tensorflow":
+            options["steps_per_execution"] = 1  # Keras cannot loop over steps on several replicas
         super().compile(optimizer, self.default_loss() if loss == "auto" else loss, **options)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:

@@ -165,3 +165,10 @@ class NOMALink(MultiUserLink):
         if keras.backend.backend() == "tensorflow" and not options.get("run_eagerly"):
             options.setdefault("steps_per_execution", STEPS_PER_EXECUTION)
         super().compile(optimizer, loss, **options)
+
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        # Keras runs only whole executions, and would run past a `steps_per_epoch` between them.
+        if (kwargs.get("steps_per_epoch") or 0) % self.steps_per_execution:
+            self.steps_per_execution = 1
+            self.make_train_function(force=True)
+        return super().fit(*args, **kwargs)
