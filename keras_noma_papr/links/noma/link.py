@@ -168,7 +168,7 @@ class NOMALink(MultiUserLink):
 
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         # Keras runs only whole executions, and would run past a `steps_per_epoch` between them.
-        if (kwargs.get("steps_per_epoch") or 0) % self.steps_per_execution:
+        if (kwargs.get("steps_per_epoch") or 0) % STEPS_PER_EXECUTION:
             self.steps_per_execution = 1
             self.make_train_function(force=True)
         return super().fit(*args, **kwargs)
