@@ -3,14 +3,19 @@
 from typing import Any
 
 import keras
-from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor, require, to_complex
+from keras_noma_papr.ops.backend import Tensor, to_complex
 from keras_noma_papr.ops.iq import Shape, signal_length, signal_shape, to_iq
-from keras_noma_papr.ops.qam import check_bits_per_symbol, checked_bits, qam_demap, qam_map
+from keras_noma_papr.ops.qam import (
+    check_bits_per_symbol,
+    checked_bits,
+    checked_noise_power,
+    qam_demap,
+    qam_map,
+)
 
 __all__ = ["QAMDemapper", "QAMMapper"]
 
@@ -86,9 +91,7 @@ class QAMDemapper(Layer):
         if noise_power is None:
             noise_power = self.noise_power
         if noise_power is not None:
-            noise_power = ops.convert_to_tensor(noise_power, "float32")
-            message = "Expected `noise_power` to be a linear power of at least 0, not dB."
-            noise_power = require(ops.logical_not(noise_power < 0), noise_power, message)
+            noise_power = checked_noise_power(noise_power)
         return qam_demap(symbols, self.bits_per_symbol, noise_power)
 
     def compute_output_spec(self, signal: Tensor, **kwargs: Any) -> keras.KerasTensor:

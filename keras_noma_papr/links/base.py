@@ -114,15 +114,12 @@ class Link(Model):
     def replace(self, **changes: Any) -> Self:
         """A new link with the learned weights of this one, and some arguments changed."""
         link = type(self)(**{**self.arguments(), "name": self.name, **changes})
-        old, new = ([w for part in x.learned_layers() for w in part.weights] for x in (self, link))
-        if [w.shape for w in old] != [w.shape for w in new]:
+        if not copy_weights(self.learned_layers(), link.learned_layers()):
             raise ValueError(
                 f"Expected changes that the learned weights still fit; build a new "
                 f"{type(self).__name__} and train it instead. Received: {changes}"
             )
-        for source, target in zip(old, new, strict=True):
-            target.assign(source.numpy())
-        if old:
+        if any(layer.weights for layer in link.learned_layers()):
             link.calibrate()
         return link
 
@@ -153,3 +150,13 @@ class Link(Model):
         history = super().fit(*args, **kwargs)
         self.calibrate()
         return history
+
+
+def copy_weights(sources: list[keras.Layer], targets: list[keras.Layer]) -> bool:
+    """Copies the layers' weights if their shapes agree, and says whether they did."""
+    old, new = ([w for layer in layers for w in layer.weights] for layers in (sources, targets))
+    if [w.shape for w in old] != [w.shape for w in new]:
+        return False
+    for source, target in zip(old, new, strict=True):
+        target.assign(source.numpy())
+    return True

@@ -27,6 +27,13 @@ def checked_bits(bits: Tensor) -> Tensor:
     return require(ops.equal(bits * (1 - bits), 0), bits, "Expected `bits` to hold only 0 and 1.")
 
 
+def checked_noise_power(noise_power: Tensor) -> Tensor:
+    """A noise power as float32, with negative ones refused."""
+    noise_power = ops.convert_to_tensor(noise_power, "float32")
+    message = "Expected `noise_power` to be a linear power of at least 0, not dB."
+    return require(ops.logical_not(noise_power < 0), noise_power, message)
+
+
 def qam_map(bits: Tensor, bits_per_symbol: int) -> Tensor:
     """Float bits `[..., K * m]` to symbols `[..., K, 2]`. Even bits set I, and odd bits Q."""
     shape = (*ops.shape(bits)[:-1], bits.shape[-1] // bits_per_symbol, bits_per_symbol // 2, 2)

@@ -9,10 +9,10 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.files import PathLike
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import TINY, Shape, divide, signal_shape, squared_magnitude, to_iq
 from keras_noma_papr.ops.messages import bit_logits, check_bits_per_user, check_num_symbols
-from keras_noma_papr.ops.qam import MIN_NOISE_POWER
+from keras_noma_papr.ops.qam import MIN_NOISE_POWER, checked_noise_power
 
 __all__ = ["UserReceiver"]
 
@@ -80,9 +80,7 @@ class UserReceiver(Layer, keras.Model):
         self._logit_shape(x.shape[:-1])
         if noise_power is None:
             noise_power = self.noise_power
-        noise_power = ops.convert_to_tensor(noise_power, "float32")
-        error = "Expected `noise_power` to be a linear power of at least 0, not dB."
-        noise_power = require(ops.logical_not(noise_power < 0), noise_power, error)
+        noise_power = checked_noise_power(noise_power)
         if channel_response is not None:
             spread = self.estimation_error if estimation_error is None else estimation_error
             trust = 1 / (1 + ops.convert_to_tensor(spread, "float32"))

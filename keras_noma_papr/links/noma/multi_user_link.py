@@ -8,7 +8,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.white_noise import BroadcastChannel
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
-from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.base import Link, copy_weights
 from keras_noma_papr.links.noma.constellations import Constellation, LearnedConstellation
 from keras_noma_papr.links.noma.detectors import Detector, SICNet
 from keras_noma_papr.losses.weighted_user import UserWeights, WeightedUserLoss
@@ -112,15 +112,11 @@ class MultiUserLink(Link):
         for name, layers in self.learned_parts().items():
             if getattr(link, name) != getattr(self, name):
                 continue
-            old, new = ([w for layer in x for w in layer.weights] for x in (layers, parts[name]))
-            is_resized = link.bits_per_user != self.bits_per_user
-            if is_resized or [w.shape for w in old] != [w.shape for w in new]:
+            if link.bits_per_user != self.bits_per_user or not copy_weights(layers, parts[name]):
                 raise ValueError(
                     f"Expected changes that the weights of `{name}` still fit; build a new "
                     f"{type(self).__name__} and train it instead. Received: {changes}"
                 )
-            for source, target in zip(old, new, strict=True):
-                target.assign(source.numpy())
         link.on_snr_change()
         link.calibrate()
         return link

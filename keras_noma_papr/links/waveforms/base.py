@@ -92,6 +92,22 @@ class PlainOFDM(Waveform):
     """One symbol on each subcarrier, with no PAPR reduction."""
 
 
+class TransmitterOnly(Waveform):
+    """A waveform that distorts its `base`, and is received as if it were that."""
+
+    base: Waveform
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return self.base.needs
+
+    def undistorted(self) -> Waveform:
+        return self.base
+
+    def decoder(self, grid: Grid) -> Coder:
+        return self.base.decoder(grid)
+
+
 def _unchanged(subcarriers: Tensor, noise_power: Tensor) -> tuple[Tensor, Tensor]:
     return subcarriers, noise_power
 

@@ -4,7 +4,7 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
-from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
@@ -17,7 +17,7 @@ __all__ = ["ClipAndFilter"]
 
 @register
 @dataclasses.dataclass(frozen=True)
-class ClipAndFilter(Waveform):
+class ClipAndFilter(TransmitterOnly):
     """Clips the oversampled symbol, and filters away what that spreads outside the band.
 
     Args:
@@ -34,13 +34,6 @@ class ClipAndFilter(Waveform):
         checks.number("clipping_ratio_db", self.clipping_ratio_db, -30, 60)
         checks.integer("passes", self.passes)
         check_linear("base", self.base)
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return self.base.needs
-
-    def undistorted(self) -> Waveform:
-        return self.base
 
     def encoder(self, grid: Grid) -> Coder:
         precode, level = self.base.encoder(grid), from_db(self.clipping_ratio_db / 2)
@@ -60,9 +53,6 @@ class ClipAndFilter(Waveform):
             return ops.fori_loop(0, self.passes, further_pass, first)
 
         return encode
-
-    def decoder(self, grid: Grid) -> Coder:
-        return self.base.decoder(grid)
 
 
 def _energy(x: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.power_normalization import PowerNormalization
-from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.links.waveforms.learned.stage import Network
 from keras_noma_papr.ops.backend import Tensor
@@ -23,7 +23,7 @@ BUDGET_SHARE = 0.975
 
 @register
 @dataclasses.dataclass(frozen=True)
-class LearnedClipping(Waveform):
+class LearnedClipping(TransmitterOnly):
     """Lowers the peaks for an unmodified standard receiver, within an EVM budget.
 
     Each pass costs what one of `ClipAndFilter` does, but has its own learned level and step, and
@@ -49,18 +49,8 @@ class LearnedClipping(Waveform):
         checks.integer("passes", self.passes, 1, 64)
         check_linear("base", self.base)
 
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return self.base.needs
-
-    def undistorted(self) -> Waveform:
-        return self.base
-
     def encoder(self, grid: Grid) -> Coder:
         return PeakCanceller(self, grid)
-
-    def decoder(self, grid: Grid) -> Coder:
-        return self.base.decoder(grid)
 
 
 class PeakCanceller(Network):
