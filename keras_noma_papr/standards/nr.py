@@ -77,6 +77,7 @@ class NRCarrier(Configurable):
     @property
     def evm_window(self) -> float:
         """The share of the cyclic prefix between the two FFT timings at which EVM is measured."""
+        # TS 38.104 Tables B.5.2-1 to B.5.2-3, and TS 38.101-1 Tables F.5.3-1 to F.5.3-3.
         if self.station == "handset" or 20e6 < self.bandwidth <= 50e6:
             return 0.5
         return 0.4 if self.bandwidth <= 20e6 else 0.6

@@ -26,6 +26,23 @@ def test_guard_bands_and_filters(width, spacing, guard_khz, handset_filter_mhz):
 
 
 @pytest.mark.parametrize(
+    ("width", "spacing", "prefix", "base_station", "handset"),
+    # In samples, from TS 38.104 Annex B.5.2 and TS 38.101-1 Annex F.5.3.
+    [
+        (5e6, 30e3, 18, 8, 9),
+        (20e6, 15e3, 144, 58, 72),
+        (25e6, 15e3, 144, 72, 72),
+        (50e6, 60e3, 72, 36, 36),
+        (60e6, 30e3, 216, 130, 108),
+        (100e6, 30e3, 288, 172, 144),
+    ],
+)
+def test_evm_windows(width, spacing, prefix, base_station, handset):
+    for station, samples in {"base_station": base_station, "handset": handset}.items():
+        assert abs(NRCarrier(width, spacing, station).evm_window * prefix - samples) < 1
+
+
+@pytest.mark.parametrize(
     ("name", "arguments"),
     [
         ("bandwidth", (20, 30e3)),
