@@ -7,8 +7,8 @@ import keras
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor, to_complex
-from keras_noma_papr.ops.iq import Shape, signal_length, signal_shape, to_iq
+from keras_noma_papr.ops.backend import Tensor, fused
+from keras_noma_papr.ops.iq import Shape, signal_length, signal_shape, to_complex, to_iq
 from keras_noma_papr.ops.qam import (
     check_bits_per_symbol,
     checked_bits,
@@ -41,6 +41,9 @@ class QAMMapper(Layer):
 
     def call(self, bits: Tensor) -> Tensor:
         self.compute_output_shape(bits.shape)
+        return fused(self._map, bits)
+
+    def _map(self, bits: Tensor) -> Tensor:
         symbols = qam_map(checked_bits(bits), self.bits_per_symbol)
         return to_complex(symbols) if self.as_complex else symbols
 

@@ -5,7 +5,7 @@ from keras import ops
 
 from keras_noma_papr.configurable import register
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.qam import checked_bits
+from keras_noma_papr.ops.qam import checked_bits, wrong_bits
 
 __all__ = ["BitErrorRate"]
 
@@ -30,5 +30,4 @@ class BitErrorRate(keras.metrics.Mean):
                 "Expected one logit in `y_pred` for each bit in `y_true`. "
                 f"Received: shapes {tuple(logits.shape)} and {tuple(bits.shape)}"
             )
-        wrong = ops.abs(bits - ops.cast(logits > 0, "float32"))
-        super().update_state(ops.where(ops.isnan(logits), logits, wrong), sample_weight)
+        super().update_state(wrong_bits(bits, logits), sample_weight)

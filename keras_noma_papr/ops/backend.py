@@ -12,6 +12,9 @@ from keras import ops
 
 Tensor = Any
 
+# Below this many values, the passes that fusing saves cost less than the call to XLA.
+MIN_FUSED_SIZE = 2**14
+
 # TensorFlow's XLA can deadlock on a CPU: once every worker thread runs an FFT, each waits for the
 # others to help with it. This flag gives each FFT one thread. XLA reads it at its first compile.
 _XLA_FLAGS, _FFT_THREADS = os.environ.get("XLA_FLAGS", ""), "--xla_cpu_multi_thread_eigen"
@@ -38,11 +41,11 @@ def require(valid: Tensor, x: Tensor, message: str) -> Tensor:
     return x
 
 
-def to_complex(iq: Tensor) -> Tensor:
+def from_parts(real: Tensor, imaginary: Tensor) -> Tensor:
     """`ops.view_as_complex` without its casts and complex arithmetic, which cost several passes."""
     backend = keras.backend.backend()
     module = sys.modules[backend]
-    return (module.lax if backend == "jax" else module).complex(*ops.unstack(iq, axis=-1))
+    return (module.lax if backend == "jax" else module).complex(real, imaginary)
 
 
 def fft(z: Tensor, is_inverse: bool) -> Tensor:
@@ -56,6 +59,30 @@ def prefers_xla(model: keras.Model) -> bool:
     """Whether XLA, which Keras leaves off on TensorFlow's CPU, can and should run this model."""
     is_tensorflow = keras.backend.backend() == "tensorflow"
     return is_tensorflow and model.distribute_strategy.num_replicas_in_sync == 1
+
+
+def is_under_xla() -> bool:
+    """Whether TensorFlow is tracing a function that XLA will compile."""
+    return sys.modules["tensorflow"].__internal__.get_enclosing_xla_context() is not None
+
+
+def fused(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """`function(x)`, which a plain TensorFlow graph may run as one loop in place of many passes.
+
+    It is a hint to XLA, so a runtime without XLA still runs the graph.
+    """
+    if keras.backend.backend() != "tensorflow":
+        return function(x)
+    tf = sys.modules["tensorflow"]
+    is_large = (tf.TensorShape(x.shape).num_elements() or 0) >= MIN_FUSED_SIZE
+    if not is_large or tf.executing_eagerly() or is_under_xla() or num_replicas() > 1:
+        return function(x)
+
+    def hinted(x: Tensor) -> Tensor:
+        with tf.xla.experimental.jit_scope():
+            return function(x)
+
+    return tf.function(hinted, autograph=False)(x)  # only a function's gradient inherits the hint
 
 
 def is_inferring_shapes() -> bool:
@@ -111,15 +138,19 @@ def sum_over_replicas(x: Tensor) -> Tensor:
     return context.all_reduce("SUM", x) if context else x
 
 
-def compile_function(function: Callable[[Any], Any], model: keras.Model) -> Callable[[Any], Any]:
-    """Compiles a function that uses the variables of `model`, for inference."""
+def compile_function(
+    function: Callable[[Any], Any], model: keras.Model | None = None
+) -> Callable[[Any], Any]:
+    """Compiles a function that uses the variables of `model`, if any, for inference."""
     backend = keras.backend.backend()
     module = sys.modules[backend]
     if backend == "tensorflow":
-        return module.function(function, jit_compile=bool(model.jit_compile), autograph=False)
+        return module.function(
+            function, jit_compile=model is None or bool(model.jit_compile), autograph=False
+        )
     if backend == "torch":
         return module.no_grad()(lambda x: function(keras.tree.map_structure(ops.array, x)))
-    variables = model.variables
+    variables = [] if model is None else model.variables
     seeds = [variable for variable in variables if variable.name == "seed_generator_state"]
 
     @module.jit

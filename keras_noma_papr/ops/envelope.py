@@ -3,7 +3,7 @@
 from keras import ops
 
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.iq import TINY, multiply, squared_magnitude
+from keras_noma_papr.ops.iq import TINY, multiply, scaled, squared_magnitude
 
 __all__ = ["clip", "rapp"]
 
@@ -19,12 +19,12 @@ def rapp(x: Tensor, p: float | Tensor, saturation: float = 1.0, gain: float = 1.
         knee = ops.rsqrt(ops.sqrt(1 + base * base))
     else:
         knee = ops.exp(ops.log(1 + ops.exp(p * ops.log(base + TINY**2))) * (-0.5 / p))
-    return x * (gain * excess * knee)[..., None]
+    return scaled(x, gain * excess * knee)
 
 
 def clip(x: Tensor, level: float) -> Tensor:
     """Limits the amplitude to `level`."""
-    return x * (level * ops.rsqrt(ops.maximum(squared_magnitude(x), level**2)))[..., None]
+    return scaled(x, level * ops.rsqrt(ops.maximum(squared_magnitude(x), level**2)))
 
 
 def magnitude(x: Tensor) -> Tensor:

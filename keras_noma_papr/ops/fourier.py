@@ -9,19 +9,20 @@ import functools
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import (
-    Tensor,
-    fft,
-    has_accelerator,
-    outside_torch_compile,
+from keras_noma_papr.ops.backend import Tensor, fft, has_accelerator, outside_torch_compile
+from keras_noma_papr.ops.iq import (
+    in_form_of,
+    is_complex,
+    signal_length,
+    signal_shape,
     to_complex,
+    to_iq,
 )
-from keras_noma_papr.ops.iq import in_form_of, is_complex, signal_length, signal_shape, to_iq
 from keras_noma_papr.ops.matrix_fft import is_without_fft, matrix_fft
 
 __all__ = ["dft", "inverse_dft"]
 
-# On a CPU, one matrix product beats the FFT of a short signal that is mostly padding, or mostly
+# On a CPU, one matrix product beats the FFT of a short I/Q signal that is mostly padding, or mostly
 # thrown away. Accelerators always take the FFT: they round the factors of a matrix product.
 MATRIX_LIMIT = 2**15
 
@@ -52,12 +53,17 @@ def inverse_dft(
     return _transform(x, centred(count), range(-prefix, size), size, scale or size**-0.5)
 
 
+def for_fft(iq: Tensor) -> Tensor:
+    """An I/Q signal in the form in which a chain of transforms is fastest."""
+    return iq if is_without_fft() else to_complex(iq)
+
+
 @outside_torch_compile
 def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: float) -> Tensor:
     """`y[m] = scale * sum over n of x[n] exp(2j pi n m / period)`."""
     size, (short, long) = abs(period), sorted((len(inputs), len(outputs)))
-    is_small = short * long <= MATRIX_LIMIT
-    if is_small and (is_without_fft() or (3 * short <= size and not has_accelerator())):
+    is_faster = 3 * short <= size and not is_complex(x) and not has_accelerator()
+    if short * long <= MATRIX_LIMIT and (is_faster or is_without_fft()):
         return in_form_of(x, apply_matrix(to_iq(x), _matrix(inputs, outputs, period, scale)))
     if is_without_fft():
         order = -1 if period > 0 else 1  # swapping I and Q on both sides inverts the transform
@@ -95,10 +101,13 @@ def _spread(x: Tensor, indices: range, size: int) -> Tensor:
     if indices.start == 0 and len(indices) == size:
         return x
     gap = ops.zeros((*ops.shape(x)[:-1], size - len(indices)), x.dtype)
-    return ops.concatenate([x[..., -indices.start :], gap, x[..., : -indices.start]], axis=-1)
+    negative, others = ops.split(x, [-indices.start], axis=-1)  # its gradient is one copy
+    return ops.concatenate([others, gap, negative], axis=-1)
 
 
 def _select(x: Tensor, indices: range) -> Tensor:
     if indices.start == 0:
         return x[..., : indices.stop]
+    if len(indices) == x.shape[-1]:
+        return ops.concatenate(ops.split(x, [indices.stop], axis=-1)[::-1], axis=-1)
     return ops.concatenate([x[..., indices.start :], x[..., : indices.stop]], axis=-1)

@@ -1,9 +1,12 @@
-"""Signals are complex or I/Q outside and always I/Q inside. This is the one conversion."""
+"""Signals are complex or I/Q outside, and I/Q inside. This is the one conversion.
+
+A few functions also answer a complex signal in kind, to spare a conversion around an FFT.
+"""
 
 import keras
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, to_complex
+from keras_noma_papr.ops.backend import Tensor, from_parts
 
 __all__ = ["conjugate", "divide", "in_form_of", "multiply", "squared_magnitude", "to_iq"]
 
@@ -50,6 +53,17 @@ def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
     return ops.cast(ops.view_as_real(signal) if is_complex(signal) else signal, "float32")
 
 
+def to_complex(iq: Tensor) -> Tensor:
+    return from_parts(*ops.unstack(iq, axis=-1))
+
+
+def as_signal(signal: Tensor) -> Tensor:
+    """A checked signal in single precision, still in the form it was given."""
+    signal = signal if ops.is_tensor(signal) else ops.convert_to_tensor(signal)
+    signal_shape(signal)
+    return ops.cast(signal, "complex64" if is_complex(signal) else "float32")
+
+
 def in_form_of(signal: Tensor, iq: Tensor) -> Tensor:
     """`iq` as a complex tensor if `signal` is one, and unchanged otherwise."""
     return to_complex(iq) if is_complex(signal) else iq
@@ -63,13 +77,22 @@ def spec_in_form_of(signal: Tensor, shape: Shape) -> keras.KerasTensor:
 
 
 def squared_magnitude(x: Tensor) -> Tensor:
-    """`abs(x)**2`, without the I/Q axis."""
-    i, q = ops.unstack(x, axis=-1)
+    """`abs(x)**2` of a complex or I/Q signal, without the I/Q axis."""
+    i, q = (ops.real(x), ops.imag(x)) if is_complex(x) else ops.unstack(x, axis=-1)
     return i * i + q * q
 
 
+def scaled(x: Tensor, factor: Tensor) -> Tensor:
+    """A complex or I/Q signal times a real factor that has no I/Q axis."""
+    if is_complex(x):
+        return from_parts(ops.real(x) * factor, ops.imag(x) * factor)
+    return x * factor[..., None]
+
+
 def multiply(x: Tensor, y: Tensor) -> Tensor:
-    """The complex product, broadcasting."""
+    """The complex product of two signals of one form, broadcasting."""
+    if ops.is_tensor(x) and is_complex(x):
+        return x * y
     (a, b), (c, d) = (ops.unstack(ops.convert_to_tensor(z), axis=-1) for z in (x, y))
     return ops.stack([a * c - b * d, a * d + b * c], axis=-1)
 

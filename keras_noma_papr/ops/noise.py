@@ -1,13 +1,17 @@
 """Random draws that are fresh on every call and on every replica."""
 
+import math
 import sys
 
 import keras
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, replica_id
+from keras_noma_papr.ops.backend import Tensor, is_under_xla, replica_id
 
 __all__ = ["complex_normal"]
+
+# XLA draws shorter rows one value at a time, so those are drawn as one long row.
+SHORTEST_VECTOR_ROW = 16
 
 
 class SeedGenerator(keras.random.SeedGenerator):
@@ -23,13 +27,16 @@ class SeedGenerator(keras.random.SeedGenerator):
 def complex_normal(shape: tuple[Tensor, ...], generator: SeedGenerator) -> Tensor:
     """Circular Gaussian samples of power 1, as `[*shape, 2]`.
 
-    In float32 the tails end near 5.4 standard deviations, so error rates below 1e-7 read low.
+    In float32 the tails end near 5.3 standard deviations, so error rates below 1e-7 read low.
     """
-    tf = sys.modules["tensorflow"] if keras.backend.backend() == "tensorflow" else None
-    if tf is None or tf.__internal__.get_enclosing_xla_context() is None:
+    if keras.backend.backend() != "tensorflow":
         return keras.random.normal((*shape, 2), stddev=0.5**0.5, dtype="float32", seed=generator)
-    # Under TensorFlow's XLA, Keras's draw is twenty times slower than this one, which is JAX's.
+    # JAX's method. On TensorFlow Keras's draw takes half as long again, and under XLA twenty times.
     seed = ops.cast(generator.next() % (2**31 - 1), "int32")
-    words = tf.random.stateless_uniform((*shape, 2), seed, None, None, "int32", alg="threefry")
-    below_one = 1 - 2.0**-24
-    return ops.erfinv(ops.clip(ops.cast(words, "float32") * 2.0**-31, -below_one, below_one))
+    algorithm = "threefry" if is_under_xla() else "philox"  # the faster one exists only in XLA
+    is_long = shape and isinstance(shape[-1], int) and shape[-1] >= SHORTEST_VECTOR_ROW
+    layout = (*shape, 2) if is_long else (2 * math.prod(shape),)
+    draw = sys.modules["tensorflow"].random.stateless_uniform
+    uniform = ops.cast(draw(layout, seed, None, None, "int32", alg=algorithm), "float32") * 2.0**-31
+    below_one = 1 - 2.0**-23
+    return ops.reshape(ops.erfinv(ops.clip(uniform, -below_one, below_one)), (*shape, 2))

@@ -27,6 +27,11 @@ def checked_bits(bits: Tensor) -> Tensor:
     return require(ops.equal(bits * (1 - bits), 0), bits, "Expected `bits` to hold only 0 and 1.")
 
 
+def wrong_bits(bits: Tensor, logits: Tensor) -> Tensor:
+    """1 where a logit has the wrong sign for its float bit, 0 where it is right, NaN for NaN."""
+    return ops.where(ops.isnan(logits), logits, ops.abs(bits - ops.cast(logits > 0, "float32")))
+
+
 def checked_noise_power(noise_power: Tensor) -> Tensor:
     """A noise power as float32, with negative ones refused."""
     noise_power = ops.convert_to_tensor(noise_power, "float32")

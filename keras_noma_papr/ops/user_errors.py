@@ -13,7 +13,7 @@ from keras_noma_papr.ops.messages import (
     messages_to_bits,
     user_rows,
 )
-from keras_noma_papr.ops.qam import checked_bits
+from keras_noma_papr.ops.qam import checked_bits, wrong_bits
 
 Sizes = Sequence[int] | None
 
@@ -50,8 +50,7 @@ def bit_errors(y_true: Tensor, logits: Tensor, bits_per_user: Sizes) -> list[Ten
     if are_of_messages(y_true, logits):
         raise ValueError('Expected bit logits (`output="bits"`), to count bit errors.')
     bits, sizes = _bits(y_true, logits, bits_per_user)
-    wrong = ops.abs(bits - ops.cast(logits > 0, "float32"))
-    return user_rows(ops.where(ops.isnan(logits), logits, wrong), sizes)
+    return user_rows(wrong_bits(bits, logits), sizes)
 
 
 def are_of_messages(y_true: Tensor, logits: Tensor) -> bool:

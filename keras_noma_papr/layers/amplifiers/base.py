@@ -4,7 +4,7 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.backend import Tensor, fused
 from keras_noma_papr.ops.iq import in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.memory import resample
 
@@ -33,7 +33,7 @@ class Amplifier(SignalLayer):
         raise NotImplementedError
 
     def call(self, signal: Tensor) -> Tensor:
-        return in_form_of(signal, self.amplify(to_iq(signal)))
+        return fused(lambda x: in_form_of(x, self.amplify(to_iq(x))), signal)
 
     def at_rate(self, x: Tensor, sample_rate: float | None) -> Tensor:
         """The output for periodic I/Q samples at another rate than the amplifier's own."""

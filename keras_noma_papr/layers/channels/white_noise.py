@@ -10,8 +10,8 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor, read
-from keras_noma_papr.ops.iq import Shape, in_form_of, to_iq
+from keras_noma_papr.ops.backend import Tensor, fused, read
+from keras_noma_papr.ops.iq import Shape, as_signal, in_form_of, signal_shape, to_iq
 from keras_noma_papr.ops.noise import SeedGenerator, complex_normal
 from keras_noma_papr.ops.units import from_db
 
@@ -64,7 +64,7 @@ class NoiseChannel(SignalLayer):
             snr_db = snr_db - ops.max(snr_db) + drawn
         # Only one part in `oversampling` of white noise falls in the occupied band.
         amplitude = from_db(snr_db * -0.5) * self.oversampling**0.5
-        return x + amplitude[..., None] * complex_normal(shape, self.seed_generator)
+        return x + in_form_of(x, amplitude[..., None] * complex_normal(shape, self.seed_generator))
 
 
 @register
@@ -94,8 +94,10 @@ class AWGNChannel(NoiseChannel):
         super().__init__(snr_db, oversampling, train_snr_db, **kwargs)
 
     def call(self, signal: Tensor, training: bool = False) -> Tensor:
-        x = to_iq(signal)
-        return in_form_of(signal, self._add_noise(x, ops.shape(x)[:-1], training))
+        def add_noise(x: Tensor) -> Tensor:
+            return self._add_noise(x, ops.shape(x)[: len(signal_shape(x))], training)
+
+        return fused(add_noise, as_signal(signal))
 
 
 @register

@@ -44,7 +44,7 @@ def join_users(scores: Sequence[Tensor], output: str, leading: tuple[Tensor, ...
         else own
         for own in scores
     ]
-    logits = ops.transpose(ops.concatenate(padded, axis=0))
+    logits = ops.transpose(ops.stack(padded, axis=1))  # the loss's own transpose cancels this one
     return ops.reshape(logits, (*leading, len(scores), size))
 
 

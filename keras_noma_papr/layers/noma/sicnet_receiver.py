@@ -80,12 +80,12 @@ class SICNetReceiver(UserReceiver):
             features = [samples * ops.repeat(reliability, 2, axis=0)]
             features.append(4 * ops.sqrt(noise_power * reliability) - 1)
         features += [_soft_decision(logits) for logits in earlier]
-        depth = len(self.hidden_units) + 1
+        depth, ones = len(self.hidden_units) + 1, ops.ones_like(samples[:1])
         for first in range(0, len(self.kernels), depth):
-            x = ops.concatenate(features, axis=0)
-            for kernel in self.kernels[first : first + depth - 1]:
-                x = ops.relu(_affine(kernel, x))
-            logits = _affine(self.kernels[first + depth - 1], x)
+            # A row of ones brings the first bias along, at no cost beside the wide hidden layer.
+            logits = ops.matmul(self.kernels[first], ops.concatenate([*features, ones], axis=0))
+            for kernel in self.kernels[first + 1 : first + depth]:
+                logits = _affine(kernel, ops.relu(logits))
             features.append(_soft_decision(logits))
         return logits
 

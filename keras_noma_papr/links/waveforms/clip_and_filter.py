@@ -8,7 +8,8 @@ from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Transmi
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
-from keras_noma_papr.ops.iq import nonzero
+from keras_noma_papr.ops.fourier import for_fft
+from keras_noma_papr.ops.iq import nonzero, scaled, squared_magnitude, to_iq
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 from keras_noma_papr.ops.units import from_db
 
@@ -42,18 +43,18 @@ class ClipAndFilter(TransmitterOnly):
             return demodulate(clip(modulate(x, grid.oversampling), level), grid.oversampling)
 
         def encode(symbols: Tensor) -> Tensor:
-            first = precode(symbols)
+            first = for_fft(precode(symbols))
             energy = _energy(first)
 
             def further_pass(_: Tensor, x: Tensor) -> Tensor:
-                return one_pass(x * ops.sqrt(energy / _energy(x)))
+                return one_pass(scaled(x, ops.sqrt(energy / _energy(x))))
 
             if self.passes == 1:
-                return one_pass(first)
-            return ops.fori_loop(0, self.passes, further_pass, first)
+                return to_iq(one_pass(first))
+            return to_iq(ops.fori_loop(0, self.passes, further_pass, first))
 
         return encode
 
 
 def _energy(x: Tensor) -> Tensor:
-    return nonzero(ops.sum(x * x, axis=(-2, -1), keepdims=True))
+    return nonzero(ops.sum(squared_magnitude(x), axis=-1, keepdims=True))

@@ -11,6 +11,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.ops.fourier import for_fft
 from keras_noma_papr.ops.iq import conjugate, multiply, squared_magnitude
 from keras_noma_papr.ops.matrix_fft import is_without_fft
 from keras_noma_papr.ops.ofdm import modulate
@@ -19,8 +20,14 @@ __all__ = ["PartialTransmitSequences", "SelectedMapping"]
 
 MAX_PATTERNS = 4096
 
-# Patterns are tried this many at a time, so that memory does not grow with their number.
-GROUP_SIZE = 4
+# Patterns are tried in groups of about this many subcarriers, which stay in the processor's cache.
+GROUP_SUBCARRIERS = 2**16
+USUAL_BATCH_SIZE = 256  # assumed where a trace does not know it
+
+
+def _group_size(num_patterns: int, subcarriers_each: int) -> int:
+    most = min(max(GROUP_SUBCARRIERS // subcarriers_each, 1), num_patterns)
+    return next(size for size in range(most, 0, -1) if num_patterns % size == 0)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,17 +55,17 @@ class _PhaseSelection(Waveform):
 
     def encoder(self, grid: Grid) -> Coder:
         patterns = self.patterns(grid)
-        group_size = math.gcd(len(patterns), GROUP_SIZE)
 
         def encode(symbols: Tensor) -> tuple[Tensor, Tensor]:
-            rows = ops.stop_gradient(ops.reshape(symbols, (-1, *patterns.shape[1:])))
+            rows = for_fft(ops.stop_gradient(ops.reshape(symbols, (-1, *patterns.shape[1:]))))
             table = ops.convert_to_tensor(patterns)
 
             def peaks(group: Tensor) -> Tensor:
-                candidates = modulate(multiply(rows, group), grid.oversampling)
+                candidates = modulate(multiply(rows, for_fft(group)), grid.oversampling)
                 return ops.max(squared_magnitude(candidates), axis=-1)
 
-            groups = ops.reshape(table, (-1, group_size, 1, *patterns.shape[1:]))
+            size = _group_size(len(patterns), (rows.shape[0] or USUAL_BATCH_SIZE) * rows.shape[1])
+            groups = ops.reshape(table, (-1, size, 1, *patterns.shape[1:]))
             # LiteRT can run neither this loop on a free batch size, nor `argmin`.
             every_peak = peaks(table[:, None]) if is_without_fft() else ops.map(peaks, groups)
             lowest = ops.top_k(-ops.transpose(ops.reshape(every_peak, (len(patterns), -1))), 1)[1]
