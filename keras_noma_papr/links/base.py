@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import inspect
 from typing import Any, Self
 
 import keras
@@ -10,6 +11,7 @@ import numpy as np
 from keras_noma_papr import checks
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.links.model import Model
+from keras_noma_papr.links.step_grouping import grouped_steps
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
 from keras_noma_papr.ops.backend import Tensor, prefers_xla
 
@@ -31,6 +33,11 @@ class BitLayout:
         size = (checks.integer("num_examples", num_examples), -(-self.num_bits // 8))
         octets = np.random.default_rng(seed).integers(0, 256, size, np.uint8)
         return np.unpackbits(octets, axis=1, count=self.num_bits)
+
+    def by_user(self, values: Tensor) -> list[Tensor]:
+        """Divides one value per bit, `[..., num_bits]`, into each user's."""
+        ends = np.cumsum(self.bits_per_user).tolist()
+        return [values[..., start:end] for start, end in zip([0, *ends], ends, strict=False)]
 
     def check(self, bits: Tensor) -> None:
         if tuple(bits.shape[-1:]) != (self.num_bits,):
@@ -127,17 +134,22 @@ class Link(Model):
         return keras.losses.BinaryCrossentropy(from_logits=True)
 
     def compile(self, optimizer: Any = "adam", loss: Any = "auto", **options: Any) -> None:
-        """As in Keras, with the link's own loss and metric, and with XLA where it is available."""
+        """As in Keras, with the link's own loss and metric, and with XLA where it is available.
+
+        With `loss=None` it trains on its penalties alone.
+        """
         options.setdefault("metrics", [BitErrorRate()])
         if prefers_xla(self) and not options.get("run_eagerly"):
             options.setdefault("jit_compile", True)
         elif keras.backend.backend() == "tensorflow":
             options["steps_per_execution"] = 1  # Keras cannot loop over steps on several replicas
+        self.loss = self._compile_loss = None  # given `loss=None`, Keras would keep the last loss
         super().compile(optimizer, self.default_loss() if loss == "auto" else loss, **options)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         # What is fastest depends on the backend that loads the file, not on the one that wrote it.
-        portable = {key: value for key, value in config.items() if key != "jit_compile"}
+        local = "jit_compile", "steps_per_execution"
+        portable = {key: value for key, value in config.items() if key not in local}
         self.compile(**keras.saving.deserialize_keras_object(portable))
         self.optimizer.build(self.trainable_variables)
 
@@ -147,7 +159,11 @@ class Link(Model):
 
     @functools.wraps(keras.Model.fit)
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        history = super().fit(*args, **kwargs)
+        if prefers_xla(self) and not self.optimizer.built:  # else TensorFlow would trace twice
+            self.optimizer.build(self.trainable_variables)
+        given = inspect.signature(super().fit).bind(*args, **kwargs).arguments
+        with grouped_steps(self, self.num_bits, given) as arguments:
+            history = super().fit(**arguments)
         self.calibrate()
         return history
 

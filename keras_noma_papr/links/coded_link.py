@@ -87,13 +87,13 @@ class CodedLink(Link):
 
     def propagate(self, bits: Tensor, training: bool = False) -> Any:
         self.layout.check(bits)
-        blocks = _by_user(checked_bits(bits), self.layout)
+        blocks = self.layout.by_user(checked_bits(bits))
         parts = zip(self.sionna.decoders, blocks, self.link.layout.bits_per_user, strict=True)
         rows = [ops.reshape(decoder.encoder(block), (-1, size)) for decoder, block, size in parts]
         return self.link.propagate(ops.concatenate(rows, axis=-1), training)
 
     def detect(self, arrived: Any, training: bool = False) -> Tensor:
-        logits = _by_user(self.link.detect(arrived, training), self.link.layout)
+        logits = self.link.layout.by_user(self.link.detect(arrived, training))
         parts = zip(self.sionna.decoders, logits, strict=True)
         return ops.concatenate([_decode(decoder, rows) for decoder, rows in parts], axis=-1)
 
@@ -116,8 +116,3 @@ def _decode(decoder: Any, logits: Tensor) -> Tensor:
     logits = ops.reshape(logits, (-1, decoder.encoder.n))
     # The decoder's clipping would turn NaN into a plausible number.
     return ops.where(ops.any(ops.isnan(logits), -1, keepdims=True), np.nan, decoder(logits))
-
-
-def _by_user(values: Tensor, layout: BitLayout) -> list[Tensor]:
-    ends = np.cumsum(layout.bits_per_user).tolist()
-    return [values[..., start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -158,10 +158,3 @@ def test_wrong_arguments():
         NOMALink().replace(bits_per_user=(2, 3))
     with pytest.raises(ValueError, match="divisor of the 72 data symbols"):
         NOMAOFDMLink(bits_per_user=(5, 5), num_symbols=5)
-
-
-def test_fit_takes_exactly_the_steps_asked_for():
-    link = NOMALink()
-    bits = link.random_bits(8 * 60, seed=0)
-    link.fit(bits, bits, batch_size=8, steps_per_epoch=7, verbose=0)
-    assert int(link.optimizer.iterations) == 7

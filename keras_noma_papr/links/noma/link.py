@@ -21,9 +21,6 @@ from keras_noma_papr.ops.units import from_db
 
 __all__ = ["NOMALink"]
 
-# A step is so short that starting it from Python costs as much as running it.
-STEPS_PER_EXECUTION = 25
-
 CHANNEL_INPUTS = {"perfect": "channel_response", "noisy": "channel_estimate", "pilots": "pilots"}
 
 
@@ -160,15 +157,3 @@ class NOMALink(MultiUserLink):
     def learned_parts(self) -> dict[str, list[keras.Layer]]:
         networks = [own for own in self.receivers if isinstance(own, SICNetReceiver)]
         return {"constellation": [self.encoder], "detector": networks}
-
-    def compile(self, optimizer: Any = "adam", loss: Any = "auto", **options: Any) -> None:
-        if keras.backend.backend() == "tensorflow" and not options.get("run_eagerly"):
-            options.setdefault("steps_per_execution", STEPS_PER_EXECUTION)
-        super().compile(optimizer, loss, **options)
-
-    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        # Keras runs only whole executions, and would run past a `steps_per_epoch` between them.
-        if (kwargs.get("steps_per_epoch") or 0) % STEPS_PER_EXECUTION:
-            self.steps_per_execution = 1
-            self.make_train_function(force=True)
-        return super().fit(*args, **kwargs)

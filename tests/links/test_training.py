@@ -1,0 +1,53 @@
+import keras
+import numpy as np
+import pytest
+
+from keras_noma_papr import NOMALink, OFDMLink, PAPRLoss
+from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
+from tests.harness import tensorflow_only
+
+BITS = NOMALink().random_bits(8 * 120 + 3, seed=0)  # 121 batches, the last one short
+
+
+def test_without_a_loss_a_link_trains_on_its_penalties_alone():
+    link = OFDMLink(num_subcarriers=12, snr_db=0, penalties=[PAPRLoss()])
+    link.compile(loss=None)
+    bits = link.random_bits(32, seed=0)
+    papr = float(PAPRLoss()(None, link.transmitter(bits)))
+    assert link.evaluate(bits, bits, verbose=0)[0] == pytest.approx(papr, rel=1e-5)
+
+
+@pytest.mark.parametrize("steps", [7, STEPS_PER_EXECUTION, None])
+def test_fit_takes_exactly_the_steps_asked_for(steps):
+    link = NOMALink()
+    link.fit(BITS, BITS, 8, 2, steps_per_epoch=steps, verbose=0)
+    assert int(link.optimizer.iterations) == 2 * (steps or 121)
+
+
+@tensorflow_only
+def test_grouped_steps_train_alike_and_only_where_no_callback_follows_the_batches():
+    batches, links, calls = [], [], []
+    follower = keras.callbacks.LambdaCallback(
+        on_train_batch_end=lambda batch, logs: batches.append(batch)
+    )
+    for callbacks in (None, [follower]):
+        keras.utils.set_random_seed(0)
+        links.append(link := NOMALink())
+        link.make_train_function()
+        step = link.train_function
+        link.train_function = lambda data, step=step: calls.append(len(links)) or step(data)
+        link.fit(BITS, BITS, 8, shuffle=False, callbacks=callbacks, verbose=0)
+    assert batches == list(range(121))
+    assert (calls.count(1), calls.count(2)) == (-(-121 // STEPS_PER_EXECUTION), 121)
+    for grouped, single in zip(*(link.get_weights() for link in links), strict=True):
+        np.testing.assert_allclose(grouped, single, atol=1e-5)
+
+
+def test_a_callback_can_predict_during_fit():
+    link = NOMALink()
+    sizes = [len(link.predict(BITS, 107, verbose=0))]
+    probe = keras.callbacks.LambdaCallback(
+        on_epoch_end=lambda epoch, logs: sizes.append(len(link.predict(BITS, 107, verbose=0)))
+    )
+    link.fit(BITS, BITS, 107, callbacks=[probe], verbose=0)
+    assert sizes == [len(BITS)] * 2
