@@ -1,8 +1,26 @@
 """Error counts, and confidence intervals that allow for errors that come in clusters."""
 
 import numpy as np
+from keras import ops
 
 from keras_noma_papr.links.base import BitLayout
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.qam import wrong_bits
+
+# XLA is slow to reduce over an axis up to this length.
+SHORT_SYMBOL = 8
+
+
+def count_errors(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
+    """Each example's errors, `[bits or symbols, users, B]`. NaN logits give NaN bit errors."""
+    wrong, counts = wrong_bits(ops.cast(bits, "float32"), logits), []
+    for own, size in zip(layout.by_user(wrong), layout.bits_per_symbol, strict=True):
+        if size > SHORT_SYMBOL:
+            errors = ops.sum(ops.reshape(own, (-1, own.shape[1] // size, size)), axis=-1)
+        else:
+            errors = sum(own[:, place::size] for place in range(size))
+        counts.append(ops.sum(ops.stack([errors, ops.minimum(errors, 1)]), axis=-1))
+    return ops.stack(counts, axis=1)
 
 
 class ErrorCounter:
@@ -13,27 +31,17 @@ class ErrorCounter:
 
     def __init__(self, layout: BitLayout, num_points: int) -> None:
         bits, sizes = np.array(layout.bits_per_user), np.array(layout.bits_per_symbol)
-        self.user_of_bit = np.repeat(np.arange(len(bits)), bits)
-        self.symbol_of_bit = np.repeat(
-            np.arange(sum(bits // sizes)), np.repeat(sizes, bits // sizes)
-        )
         self.trials = np.array([[sum(n), *n] for n in (bits, bits // sizes)])
         self.examples = np.zeros(num_points, "int64")
         self.errors = np.zeros((num_points, *self.trials.shape), "int64")
         self.squares = np.zeros(self.errors.shape)
 
-    def add(self, point: int, wrong: np.ndarray) -> None:
-        """Counts a boolean `[examples, bits]`. Errors are rare, so it goes by their positions."""
-        rows, columns = np.divmod(np.flatnonzero(wrong), wrong.shape[1])
-        num_users = self.trials.shape[1] - 1
-        cells = rows * num_users + self.user_of_bit[columns]
-        symbols = rows * wrong.shape[1] + self.symbol_of_bit[columns]
-        for kind, hits in enumerate((cells, cells[np.diff(symbols, prepend=-1) > 0])):
-            counts = np.bincount(hits, minlength=len(wrong) * num_users).reshape(-1, num_users).T
-            counts = np.vstack([counts.sum(axis=0), counts])
-            self.errors[point, kind] += counts.sum(axis=1)
-            self.squares[point, kind] += np.sum(counts * counts, axis=1)
-        self.examples[point] += len(wrong)
+    def add(self, point: int, counts: np.ndarray) -> None:
+        """Takes what `count_errors` returns."""
+        counts = np.hstack([counts.sum(axis=1, keepdims=True), counts]).astype("int64")
+        self.errors[point] += counts.sum(axis=2)
+        self.squares[point] += np.sum(counts * counts, axis=2)
+        self.examples[point] += counts.shape[2]
 
     def rates(self) -> np.ndarray:
         return self.errors / (self.examples[:, None, None] * self.trials)

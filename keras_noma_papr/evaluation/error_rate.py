@@ -3,12 +3,11 @@
 import dataclasses
 from typing import Any
 
-import keras
 import numpy as np
 from tqdm import tqdm
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.counting import ErrorCounter
+from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulators import simulator_for
@@ -132,10 +131,9 @@ def error_rates(
     bar = tqdm(total=limit, unit=" examples", disable=not progress, leave=False, unit_scale=True)
     with borrowed(link, seed), bar:
         for bits, count in batches(layout, limit, seed, batch_size):
-            receive = simulator.send(bits)
+            receive = simulator.send(bits, count_errors)
             for point in running.tolist():
-                decided = _decide(receive(points[point].tolist()), bits.shape)
-                counter.add(point, (decided != bits.view(bool))[:count])
+                counter.add(point, receive(points[point].tolist())[..., :count])
             bar.update(count)
             if num_examples is None:
                 running = np.flatnonzero(counter.errors[:, 0].min(axis=1) < min_errors)
@@ -148,15 +146,3 @@ def error_rates(
     fields: list[Any] = [points, counter.examples, counter.errors[:, 0, 0], *totals, *users]
     fields += [confidence, simulator.needs]
     return ErrorRates(*fields)
-
-
-def _decide(logits: Any, shape: tuple[int, ...]) -> np.ndarray:
-    is_torch = keras.backend.backend() == "torch"  # elsewhere NumPy reads a tensor without a copy
-    logits = keras.ops.convert_to_numpy(logits) if is_torch else np.asarray(logits)
-    if logits.shape != shape:
-        raise ValueError(
-            f"Expected `link` to return one logit per bit, {shape}. Received: {logits.shape}"
-        )
-    if np.isnan(logits).any():
-        raise ValueError("`link` returned NaN. Call it directly on some bits to see the cause.")
-    return logits > 0

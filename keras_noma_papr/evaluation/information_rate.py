@@ -4,14 +4,15 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import keras
 import numpy as np
+from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulators import simulator_for
-from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.base import BitLayout, Link
+from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.units import from_db
 
 __all__ = ["AchievableRates", "achievable_rates", "broadcast_capacity"]
@@ -46,17 +47,20 @@ def achievable_rates(
     """
     simulator = simulator_for(checks.instance("link", link, Link, "a link"), None, None)
     points, layout = simulator.points(snr_db), link.layout
-    nats = np.zeros((len(points), layout.num_bits))
+    nats = np.zeros((len(points), len(layout.bits_per_user)))
     with borrowed(link, seed):
         for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):
-            receive = simulator.send(bits)
+            receive = simulator.send(bits, _cross_entropies)
             for index, point in enumerate(points.tolist()):
-                logits = keras.ops.convert_to_numpy(receive(point))
-                losses = np.logaddexp(0, np.where(bits, -logits, logits)[:count])
-                nats[index] += losses.sum(axis=0, dtype=float)
-    per_bit = (1 - nats / (num_examples * np.log(2))) * link.rate / layout.num_bits
-    rates = np.add.reduceat(per_bit, np.cumsum([0, *layout.bits_per_user[:-1]]), axis=1)
+                nats[index] += receive(point)[:, :count].sum(axis=1, dtype=float)
+    carried = np.array(layout.bits_per_user) - nats / (num_examples * np.log(2))
+    rates = carried * link.rate / layout.num_bits
     return AchievableRates(points, np.maximum(rates, 0), simulator.needs)
+
+
+def _cross_entropies(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
+    nats = ops.softplus(logits * (1 - 2 * ops.cast(bits, "float32")))
+    return ops.stack([ops.sum(own, axis=1) for own in layout.by_user(nats)])
 
 
 def broadcast_capacity(snr_db: Sequence[float], power_shares: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.links.base import BitLayout, Link
-from keras_noma_papr.ops.backend import compile_function
+from keras_noma_papr.ops.backend import Tensor, compile_function
 
 # Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
 BITS_PER_BATCH = 2**17
@@ -25,6 +25,13 @@ def compiled(link: keras.Model, function: Callable[..., Any]) -> Callable[[Any],
     if function not in cache:
         cache[function] = compile_function(functools.partial(function, link), link)
     return cache[function]
+
+
+def finite(values: Tensor) -> np.ndarray:
+    """What a compiled function measured, in NumPy. NaN stands for an error that it cannot raise."""
+    if not np.isfinite(values := keras.ops.convert_to_numpy(values)).all():
+        raise ValueError("`link` returned NaN. Call it directly on some bits to see the cause.")
+    return values
 
 
 @contextlib.contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.running import batches, borrowed, compiled, layout_of
+from keras_noma_papr.evaluation.running import batches, borrowed, compiled, finite, layout_of
 from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import to_iq
@@ -43,10 +43,7 @@ class SignalSource:
         run = compiled(self.link, function) if is_model else functools.partial(function, self.link)
         with borrowed(self.link, seed):
             for bits, count in batches(self.layout, num_examples, seed):
-                values = ops.convert_to_numpy(run(bits))[:count]
-                if not np.isfinite(values).all():
-                    raise ValueError("`link` returned NaN. Call it directly to see the cause.")
-                yield values
+                yield finite(run(bits))[:count]
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """One way to run every kind of link at a chosen SNR."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,14 +8,18 @@ import keras
 import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.running import compiled, layout_of
+from keras_noma_papr.evaluation.running import compiled, finite, layout_of
 from keras_noma_papr.layers.base import find_layers
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.links.base import BitLayout, Link
 from keras_noma_papr.links.noma.detectors import SICNet
+from keras_noma_papr.ops.backend import Tensor, compile_function
 from keras_noma_papr.ops.messages import bits_to_messages, labels
+
+# From a layout, bits and their logits to values with the examples on the last axis. It is compiled.
+Statistic = Callable[[BitLayout, Tensor, Tensor], Tensor]
 
 
 class Simulator:
@@ -32,9 +37,25 @@ class Simulator:
             raise ValueError(checks.expected("snr_db", "a list of SNR points", snr_db))
         return np.vectorize(lambda value: checks.number("snr_db", value))(points)
 
-    def send(self, bits: np.ndarray) -> Callable[[Any], Any]:
-        """Sends the bits, and returns the function from an SNR to their logits."""
-        return lambda snr_db: self.link(bits.astype("float32"), snr_db)
+    def send(self, bits: np.ndarray, statistic: Statistic) -> Callable[[Any], np.ndarray]:
+        """Sends the bits, and returns the function from an SNR to the statistic of their logits."""
+        measure = self.measurement(bits, statistic)
+        return lambda snr_db: finite(measure(snr_db))
+
+    def measurement(self, bits: np.ndarray, statistic: Statistic) -> Callable[[Any], Tensor]:
+        def measure(snr_db: Any) -> Tensor:
+            logits = keras.ops.convert_to_tensor(self.logits(bits, snr_db))
+            if tuple(logits.shape) != bits.shape:
+                raise ValueError(
+                    f"Expected `link` to return one logit per bit, {bits.shape}. "
+                    f"Received: {tuple(logits.shape)}"
+                )
+            return _of_logits(statistic, self.layout)((bits, keras.ops.cast(logits, "float32")))
+
+        return measure
+
+    def logits(self, bits: np.ndarray, snr_db: Any) -> Any:
+        return self.link(bits.astype("float32"), snr_db)
 
 
 class _ModelSimulator(Simulator):
@@ -58,22 +79,16 @@ class _ModelSimulator(Simulator):
             self.channel.checked_snr(point.tolist())
         return points
 
-    def send(self, bits: np.ndarray) -> Callable[[Any], Any]:
-        def receive(snr_db: Any) -> Any:
-            self.channel.snr_db = snr_db
-            return self.logits(bits)
-
-        return receive
-
-    def logits(self, bits: np.ndarray) -> np.ndarray:
+    def logits(self, bits: np.ndarray, snr_db: Any) -> np.ndarray:
+        self.channel.snr_db = snr_db
         return self.link.predict_on_batch(bits.astype("float32"))
 
 
 class _MessageSimulator(_ModelSimulator):
     """A model from messages `[B, users]` to message logits, seen through the messages' bits."""
 
-    def logits(self, bits: np.ndarray) -> np.ndarray:
-        sizes = self.layout.bits_per_user
+    def logits(self, bits: np.ndarray, snr_db: Any) -> np.ndarray:
+        self.channel.snr_db, sizes = snr_db, self.layout.bits_per_user
         messages = keras.ops.convert_to_numpy(bits_to_messages(bits, sizes))
         scores = self.link.predict_on_batch(messages.astype("int32"))
         if np.shape(scores) == bits.shape:  # bit logits already
@@ -92,19 +107,28 @@ class _LinkSimulator(_ModelSimulator):
         Simulator.__init__(self, link, layout)
         self.channel, self.needs = link.channel, tuple(link.needs)
 
-    def send(self, bits: np.ndarray) -> Callable[[Any], Any]:
-        arrived = compiled(self.link, type(self.link).propagate)(bits)
+    def measurement(self, bits: np.ndarray, statistic: Statistic) -> Callable[[Any], Tensor]:
+        sent = keras.ops.convert_to_tensor(bits)
+        arrived = compiled(self.link, type(self.link).propagate)(sent)
+        measure = compiled(self.link, _of_arrival(statistic, self.layout))
+        return lambda snr_db: measure((sent, arrived, np.array(snr_db, "float32")))
 
-        detect = compiled(self.link, _detect_at)
-        return lambda snr_db: detect((arrived, np.array(snr_db, "float32")))
+
+@functools.cache
+def _of_logits(statistic: Statistic, layout: BitLayout) -> Callable[[Any], Tensor]:
+    return compile_function(lambda inputs: statistic(layout, *inputs))
 
 
-def _detect_at(link: Link, inputs: tuple[Any, Any]) -> Any:
-    # Setting the SNR from outside the compiled function would take as long as detecting.
-    arrived, snr_db = inputs
-    link.channel.level_db.assign(snr_db)
-    link.on_snr_change()
-    return link.detect(arrived)
+@functools.cache
+def _of_arrival(statistic: Statistic, layout: BitLayout) -> Callable[[Link, Any], Tensor]:
+    def measure(link: Link, inputs: Any) -> Tensor:
+        bits, arrived, snr_db = inputs
+        # Setting the SNR from outside the compiled function would take as long as detecting.
+        link.channel.level_db.assign(snr_db)
+        link.on_snr_change()
+        return statistic(layout, bits, link.detect(arrived))
+
+    return measure
 
 
 def simulator_for(link: Any, num_bits: Any, bits_per_symbol: Any) -> Simulator:

@@ -7,10 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from keras import ops
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.running import compiled
+from keras_noma_papr.evaluation.running import compiled, finite
 from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.memory import pairs
@@ -87,9 +86,7 @@ def count_half_subframes(carrier: NRCarrier, duration: float) -> int:
 
 
 def as_numpy(x: Tensor) -> np.ndarray:
-    if not np.isfinite(values := ops.convert_to_numpy(x)).all():
-        raise ValueError("`link` returned NaN. Call it directly to see the cause.")
-    return np.ascontiguousarray(values).view("complex64")[..., 0]
+    return np.ascontiguousarray(finite(x)).view("complex64")[..., 0]
 
 
 def _subcarriers(link: AmplifiedLink, bits: Tensor) -> Tensor:

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.special import erfc
 
 from keras_noma_papr import AWGNChannel, DFTSpread, OFDMLink, QAMDemapper, QAMMapper, evaluation
-from keras_noma_papr.evaluation.counting import ErrorCounter
+from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
 from keras_noma_papr.links.base import BitLayout
 
 
@@ -86,17 +86,19 @@ def test_no_errors_is_an_upper_bound():
 def test_intervals_cover_95_percent_even_when_errors_come_in_bursts(burst):
     counter, generator = ErrorCounter(BitLayout((40,), (1,)), 400), np.random.default_rng(0)
     for point in range(400):
-        counter.add(point, np.repeat(generator.random((1000, 40 // burst)) < 0.02, burst, axis=1))
+        errors = burst * generator.binomial(40 // burst, 0.02, 1000)
+        counter.add(point, np.array([[errors], [errors]]))
     low, high = counter.intervals(0.95)[:, 0, 0].T
     assert 0.92 < np.mean((low < 0.02) & (high > 0.02)) < 0.99
 
 
-@given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 3)), min_size=1, max_size=3))
+@given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 10)), min_size=1, max_size=3))
 def test_counts_match_numpy(users):
     layout = BitLayout(tuple(n * m for n, m in users), tuple(m for _, m in users))
     wrong = np.random.default_rng(0).random((30, layout.num_bits)) < 0.3
     counter = ErrorCounter(layout, 1)
-    counter.add(0, wrong)
+    logits = keras.ops.array(wrong - 0.5, "float32")
+    counter.add(0, keras.ops.convert_to_numpy(count_errors(layout, np.zeros(wrong.shape), logits)))
     parts = np.split(wrong, np.cumsum(layout.bits_per_user)[:-1], axis=1)
     symbols = [part.reshape(30, *user).any(axis=2) for part, user in zip(parts, users, strict=True)]
     expected = [[np.hstack(kind).mean(), *map(np.mean, kind)] for kind in (parts, symbols)]
