@@ -35,7 +35,7 @@ parser.add_argument("--snr-db", type=float, default=16.0, help="peak SNR at whic
 parser.add_argument("--steps", type=int, default=1000, help="of fine-tuning, for each limit")
 parser.add_argument("--out", default="runs/measured_amplifier", help="folder; a run resumes")
 parser.add_argument("--seed", type=int, default=0, help="of bits and noise")
-parser.add_argument("--quick", action="store_true", help="45 dB only, briefly, without tuning")
+parser.add_argument("--quick", action="store_true", help="45 dB only, with no tuning or training")
 args = parser.parse_args()
 keras.utils.set_random_seed(args.seed)
 
@@ -102,16 +102,15 @@ def compare(station, preset):
         return link
 
     def fine_tuned():
-        steps = 100 if args.quick else args.steps
         link = design.fine_tune_for_carrier(
-            presets.load(preset), carrier, amplifier, steps, run=run, name=station
+            presets.load(preset), carrier, amplifier, args.steps, run=run, name=station
         )
         link.save(run.path / f"{station}.keras")
         return link
 
     makers = {"Plain OFDM": lambda: plain, "Classical": classical}
     makers |= {"Preset": lambda: presets.load(preset), "Fine-tuned": fine_tuned}
-    for name in ["Classical", "Fine-tuned"] if args.quick else makers:
+    for name in ["Classical", "Preset"] if args.quick else makers:
         print(f"Measuring {name} at an ACLR of {carrier.aclr_limit_db} dB")
         for row in run.keep(f"{station} {name}", functools.partial(on_both, makers[name], carrier)):
             yield {"aclr_db": carrier.aclr_limit_db, "waveform": name, **row}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from keras_noma_papr import OFDMLink, design, evaluation
+from keras_noma_papr import OFDMLink, SalehAmplifier, design, evaluation, presets
 from keras_noma_papr.standards import NRCarrier
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "measured_amplifier.py"
@@ -13,6 +13,18 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "measured_amplifier.py"
 def test_a_classical_link_cannot_be_fine_tuned():
     with pytest.raises(ValueError, match=r"`link\.waveform`"):
         design.fine_tune_for_carrier(OFDMLink(), NRCarrier())
+
+
+@pytest.mark.slow
+def test_fine_tuning_adapts_a_preset_to_another_amplifier():
+    preset, carrier, amplifier = presets.load("qpsk72-acpr45"), NRCarrier(5e6), SalehAmplifier()
+    links = {
+        "preset": preset.replace(amplifier=amplifier, num_subcarriers=carrier.num_subcarriers),
+        "tuned": design.fine_tune_for_carrier(preset, carrier, amplifier, steps=400, verbose=0),
+    }
+    found = evaluation.compare_streams(links, carrier, duration=0.01, min_errors=300)
+    print(found)
+    assert found.peak_snr_db[1] < found.peak_snr_db[0] - 1
 
 
 @pytest.mark.slow
@@ -25,7 +37,7 @@ def test_the_example_gains_on_both_fits(tmp_path):
     assert results["fits"]["generalized"].nmse_db < -45
     rows = {(row["waveform"], row["fit"]): row for row in results["rows"]}
     for fit in results["fits"]:
-        classical, learned = rows["Classical", fit], rows["Fine-tuned", fit]
+        classical, learned = rows["Classical", fit], rows["Preset", fit]
         assert learned["output_db"] > classical["output_db"] + 1
         assert learned["peak_snr_db"] < classical["peak_snr_db"] - 0.5
         assert "mean +" in learned["outside_recording"]
