@@ -23,4 +23,4 @@ for part in parts:
     for race in importlib.import_module(f"benchmarks.speed.{part}").races():
         rows.append(race.run())
         print(f"{rows[-1]['ratio']:6.2f} times as fast: {race.name}", flush=True)
-print(pandas.DataFrame(rows).to_string(index=False, float_format="{:.3g}".format))
+print(pandas.DataFrame(rows).to_string(index=False, float_format="{:.3g}".format, na_rep=""))

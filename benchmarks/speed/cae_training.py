@@ -8,7 +8,7 @@ import tensorflow as tf
 from sionna.phy import channel, mapping
 
 from benchmarks.speed import stock
-from benchmarks.speed.timing import Race, check_agreement
+from benchmarks.speed.timing import Race, Work, check_agreement
 from keras_noma_papr import (
     ACPRLoss,
     ConvolutionalAutoencoder,
@@ -17,9 +17,10 @@ from keras_noma_papr import (
     PAPRLoss,
     SymbolMSELoss,
 )
+from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
 from keras_noma_papr.links.waveforms.autoencoders import DENSE_PACE
 
-BATCH, STEPS, BACKOFF_DB = 32, 200, 2.5
+BATCH, STEPS, BACKOFF_DB = 32, 500, 2.5
 
 
 class StockCoder(keras.Layer):
@@ -88,20 +89,23 @@ def races() -> Iterator[Race]:
             weight.assign(keras.random.normal(weight.shape, stddev=0.05))
     bits = link.random_bits(BATCH * STEPS, seed=0)
 
-    def fit(model: keras.Model, **options: bool) -> object:
-        model(bits[:BATCH], training=True)
-        link(bits[:BATCH], training=True)
-        check_agreement(sum(link.losses), sum(model.losses))
+    def loss(model: keras.Model) -> tf.Tensor:
+        few = bits[:BATCH]
+        return model.compute_loss(few, few, model(few, training=True))
+
+    def fit(model: keras.Model, **options: int) -> Work:
         model.compile(keras.optimizers.AdamW(), None, **options)
+        check_agreement(loss(link), loss(model))
         return lambda: model.fit(bits, bits, BATCH, verbose=0)
 
-    ours, layouts = fit(link), {"filter after the dense layer": False, "filter folded in": True}
-    alternatives = {
-        name: {
-            mode: fit(StockCAE(link, is_folded), jit_compile=xla)
-            for mode, xla in stock.MODES.items()
-        }
-        for name, is_folded in layouts.items()
+    ours = fit(link)
+    modes = stock.MODES.items()
+    papers = {mode: fit(StockCAE(link, False), jit_compile=xla) for mode, xla in modes}
+    tuned = {
+        mode: fit(StockCAE(link, True), jit_compile=xla, steps_per_execution=STEPS_PER_EXECUTION)
+        for mode, xla in modes
     }
-    for name, ways in alternatives.items():
-        yield Race(f"CAE step; stock {name}", ours, ways, target=4, units=STEPS)
+    yield Race("CAE step", ours, papers, 4, STEPS)
+    yield Race(
+        "CAE step; stock with the filter folded in and grouped steps", ours, tuned, None, STEPS
+    )

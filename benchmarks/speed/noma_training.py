@@ -17,9 +17,10 @@ from keras_noma_papr import (
     SuperpositionEncoder,
     WeightedUserLoss,
 )
+from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
 from keras_noma_papr.ops import messages_to_bits
 
-BATCH_SIZE, STEPS = 3000, 200
+BATCH_SIZE, STEPS = 3000, {2: 1000, 4: 400}
 SNR_DB, NOISELESS, WEIGHTS = (15, 6), (200, 200), (0.6, 0.4)
 
 
@@ -55,9 +56,9 @@ class Stock(keras.Model):
             layer.set_weights([kernel[:, :-1].T, kernel[:, -1]])
         return self
 
-    def compiled_for(self, jit_compile: bool) -> "Stock":
+    def compiled_for(self, jit_compile: bool, **options: int) -> "Stock":
         losses = [keras.losses.SparseCategoricalCrossentropy(from_logits=True) for _ in WEIGHTS]
-        self.compile("adam", losses, loss_weights=list(WEIGHTS), jit_compile=jit_compile)
+        self.compile("adam", losses, loss_weights=list(WEIGHTS), jit_compile=jit_compile, **options)
         return self
 
 
@@ -65,14 +66,22 @@ def fitting(model: keras.Model, x: Any, y: Any) -> Work:
     return lambda: model.fit(x, y, batch_size=BATCH_SIZE, shuffle=False, verbose=0)
 
 
-def races() -> Iterator[Race]:
+def stock_fits(link: NOMALink, messages: np.ndarray, **options: int) -> dict[str, Work]:
     modes = {"graph": False, "XLA": True}
     if keras.backend.backend() != "tensorflow":
         modes = {"default": keras.backend.backend() == "jax"}
-    for k in (2, 4):
+    models = {mode: Stock(link.bits_per_user[0], SNR_DB).copy(link) for mode in modes}
+    return {
+        mode: fitting(model.compiled_for(modes[mode], **options), messages, tuple(messages.T))
+        for mode, model in models.items()
+    }
+
+
+def races() -> Iterator[Race]:
+    for k, steps in STEPS.items():
         parts = LearnedConstellation(hidden_units=4**k), SICNet(hidden_units=[4**k])
         link = NOMALink((k, k), k // 2, *parts, NOISELESS, user_weights=WEIGHTS, output="messages")
-        messages = np.random.default_rng(0).integers(2**k, size=(STEPS * BATCH_SIZE, 2), dtype="i4")
+        messages = np.random.default_rng(0).integers(2**k, size=(steps * BATCH_SIZE, 2), dtype="i4")
         bits = ops.convert_to_numpy(messages_to_bits(messages, (k, k))).astype("uint8")
 
         few, quiet = messages[:BATCH_SIZE], Stock(k, NOISELESS).copy(link).compiled_for(False)
@@ -83,14 +92,14 @@ def races() -> Iterator[Race]:
 
         link.snr_db = SNR_DB
         link.compile(metrics=[])  # the stock model tracks no error rates either
-        stock = {
-            mode: fitting(
-                Stock(k, SNR_DB).copy(link).compiled_for(jit), messages, tuple(messages.T)
-            )
-            for mode, jit in modes.items()
-        }
-        yield Race(f"NOMA ({k}, {k}) training step", fitting(link, bits, bits), stock, 3, STEPS)
-        if k == 2:
+        ours, name = fitting(link, bits, bits), f"NOMA ({k}, {k}) step"
+        stock = stock_fits(link, messages)
+        grouped = stock_fits(link, messages, steps_per_execution=STEPS_PER_EXECUTION)
+        yield Race(name, ours, stock, 3, steps)
+        yield Race(f"{name}; stock with grouped steps", ours, grouped, None, steps)
+        for label, jit_compile in (
+            {"": "auto", ", jit_compile=True": True}.items() if k == 2 else ()
+        ):
             own = keras.Sequential(
                 [
                     keras.Input((2,), dtype="int32"),
@@ -99,6 +108,6 @@ def races() -> Iterator[Race]:
                     SICNetDecoder((k, k), hidden_units=[4**k]),
                 ]
             )
-            own.compile("adam", WeightedUserLoss(WEIGHTS))
-            name = "NOMA (2, 2) training step, in a Sequential"
-            yield Race(name, fitting(own, messages, messages), stock, 1.5, STEPS)
+            own.compile("adam", WeightedUserLoss(WEIGHTS), jit_compile=jit_compile)
+            own_fit = fitting(own, messages, messages)
+            yield Race(f"{name} in a Sequential{label}", own_fit, stock, 1.5, steps)

@@ -57,4 +57,8 @@ def races() -> Iterator[Race]:
                     }
                     for layer in (ours, sionnas)
                 )
-                yield Race(f"{name} {direction}, {batch} x {count}", mine["XLA"], theirs, target)
+                label = f"{name} {direction}, {batch} x {count}"
+                yield Race(label, mine["XLA"], theirs, target)
+                yield Race(
+                    f"{label}; both as graphs", mine["graph"], {"graph": theirs["graph"]}, None
+                )

@@ -10,6 +10,9 @@ import numpy as np
 
 Work = Callable[[], Any]
 
+# Freeing one large block makes glibc reuse memory. Until then NumPy runs up to three times slower.
+np.empty(31 << 20, "uint8")
+
 
 @dataclasses.dataclass(frozen=True)
 class Race:
@@ -17,14 +20,14 @@ class Race:
 
     Attributes:
         alternatives: By name. We are compared with the fastest.
-        target: The ratio to reach.
+        target: The ratio to reach. A race without one is there for context.
         units: How many steps or calls one run holds. Times are given per unit.
     """
 
     name: str
     ours: Work
     alternatives: dict[str, Work]
-    target: float
+    target: float | None
     units: int = 1
 
     def run(self) -> dict[str, Any]:
