@@ -16,7 +16,7 @@ from keras_noma_papr.captures.report import FitReport, curves
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.amplifiers.memory_polynomial import GeneralizedMemoryPolynomialAmplifier
-from keras_noma_papr.ops.memory import pairs
+from keras_noma_papr.ops.iq import pairs
 from keras_noma_papr.ops.units import from_db, to_db
 
 __all__ = ["AmplifierFit", "fit_amplifier", "nmse_db"]

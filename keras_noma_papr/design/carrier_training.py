@@ -6,7 +6,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.design.run_folder import RunFolder
 from keras_noma_papr.design.specification import Specification
 from keras_noma_papr.design.steering import Steering
-from keras_noma_papr.design.training import STEPS_PER_EXECUTION, _optimizer
+from keras_noma_papr.design.training import STEPS_PER_EXECUTION, scheduled_optimizer
 from keras_noma_papr.evaluation.backoff_search import least_backoff
 from keras_noma_papr.evaluation.signal_quality import spectrum
 from keras_noma_papr.layers.amplifiers.base import Amplifier
@@ -50,7 +50,9 @@ def fine_tune_for_carrier(
     penalty, amplifier = ACLRLoss(carrier, weight=2e-3), amplifier or link.amplifier
     epochs = math.ceil(checks.integer("steps", steps) / STEPS_PER_EPOCH)
     bits = RandomBits(link, BATCH_SIZE, math.ceil(steps / epochs))
-    optimizer = _optimizer(checks.positive("learning_rate", learning_rate), epochs * len(bits))
+    optimizer = scheduled_optimizer(
+        checks.positive("learning_rate", learning_rate), epochs * len(bits)
+    )
     spacing = carrier.subcarrier_spacing * carrier.num_subcarriers / link.num_subcarriers
     student = link.replace(
         amplifier=amplifier, subcarrier_spacing=spacing, penalties=[penalty], train_snr_db=None

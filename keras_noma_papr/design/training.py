@@ -71,7 +71,9 @@ def train_to_specification(
     epochs = math.ceil(checks.integer("steps", steps) / STEPS_PER_EPOCH)
     bits = RandomBits(link, batch_size, math.ceil(steps / epochs))
     examples = math.ceil(checks.integer("check_bits", check_bits) / link.num_bits)
-    optimizer = _optimizer(checks.positive("learning_rate", learning_rate), epochs * len(bits))
+    optimizer = scheduled_optimizer(
+        checks.positive("learning_rate", learning_rate), epochs * len(bits)
+    )
 
     student = link.replace(penalties=_penalties(specification, link), train_snr_db=None)
     steering = _start(student, specification, refine)
@@ -131,7 +133,7 @@ def _set_snr(link: AmplifiedLink, snr_db: float) -> None:
     link.snr_db = (np.array(link.snr_db) - np.max(link.snr_db) + snr_db).tolist()
 
 
-def _optimizer(learning_rate: float, steps: int) -> keras.optimizers.Optimizer:
+def scheduled_optimizer(learning_rate: float, steps: int) -> keras.optimizers.Optimizer:
     warmup = min(100, steps // 10)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, steps - warmup, 0.003, warmup_target=learning_rate, warmup_steps=warmup

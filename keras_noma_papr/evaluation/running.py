@@ -11,7 +11,8 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.links.base import BitLayout, Link
-from keras_noma_papr.ops.backend import Tensor, compile_function
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import compile_function
 
 # Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
 BITS_PER_BATCH = 2**17

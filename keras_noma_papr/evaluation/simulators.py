@@ -15,7 +15,8 @@ from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.links.base import BitLayout, Link
 from keras_noma_papr.links.noma.detectors import SICNet
-from keras_noma_papr.ops.backend import Tensor, compile_function
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import compile_function
 from keras_noma_papr.ops.messages import bits_to_messages, labels
 
 # From a layout, bits and their logits to values with the examples on the last axis. It is compiled.

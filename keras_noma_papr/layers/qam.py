@@ -7,7 +7,8 @@ import keras
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor, fused
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import fused
 from keras_noma_papr.ops.iq import Shape, signal_length, signal_shape, to_complex, to_iq
 from keras_noma_papr.ops.qam import (
     check_bits_per_symbol,

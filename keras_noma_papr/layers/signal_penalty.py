@@ -7,8 +7,9 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.replica_losses import ReplicaLosses
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor, num_replicas, sum_over_replicas
+from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import in_form_of, to_iq
+from keras_noma_papr.ops.replicas import num_replicas, sum_over_replicas
 
 __all__ = ["SignalPenalty"]
 

@@ -10,10 +10,11 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
-from keras_noma_papr.links.model import Model
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.links.step_grouping import grouped_steps
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
-from keras_noma_papr.ops.backend import Tensor, prefers_xla
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import prefers_xla
 
 __all__ = ["Link"]
 

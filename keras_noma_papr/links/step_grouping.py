@@ -6,12 +6,12 @@ from typing import Any
 
 import keras
 
-from keras_noma_papr.ops.backend import prefers_xla
+from keras_noma_papr.ops.compilation import prefers_xla
 
 # Starting a step from Python takes about a millisecond, which is as long as a small one runs.
 STEPS_PER_EXECUTION = 50
 # Larger steps gain nothing, and a group of them would hold up the progress bar and an interrupt.
-MAX_BITS_PER_STEP = 2**15
+MAX_BITS_PER_STEP = 2**16
 
 BATCH_HOOKS = ("on_batch_begin", "on_batch_end", "on_train_batch_begin", "on_train_batch_end")
 

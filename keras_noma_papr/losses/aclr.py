@@ -6,11 +6,12 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.losses.acpr import ACPRLoss
-from keras_noma_papr.ops.backend import Tensor, sum_over_replicas
+from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.fourier import centred, dft
 from keras_noma_papr.ops.iq import nonzero, squared_magnitude
 from keras_noma_papr.ops.ofdm import count_subcarriers, remove_prefix
 from keras_noma_papr.ops.power import ACPR_FLOOR
+from keras_noma_papr.ops.replicas import sum_over_replicas
 from keras_noma_papr.ops.stream import symbol_window
 from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.standards.nr import NRCarrier, check_carrier

@@ -9,7 +9,8 @@ import functools
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, fft, has_accelerator, outside_torch_compile
+from keras_noma_papr.ops.backend import Tensor, fft, has_accelerator
+from keras_noma_papr.ops.compilation import outside_torch_compile
 from keras_noma_papr.ops.iq import (
     in_form_of,
     is_complex,

@@ -4,6 +4,7 @@ A few functions also answer a complex signal in kind, to spare a conversion arou
 """
 
 import keras
+import numpy as np
 from keras import ops
 
 from keras_noma_papr.ops.backend import Tensor, from_parts
@@ -55,6 +56,11 @@ def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
 
 def to_complex(iq: Tensor) -> Tensor:
     return from_parts(*ops.unstack(iq, axis=-1))
+
+
+def pairs(values: np.ndarray) -> np.ndarray:
+    """Complex NumPy constants of any shape as float32 I/Q."""
+    return np.stack([values.real, values.imag], axis=-1).astype("float32")
 
 
 def as_signal(signal: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from keras import ops
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import magnitude
 from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
-from keras_noma_papr.ops.iq import multiply, signal_length
+from keras_noma_papr.ops.iq import multiply, pairs, signal_length
 
 __all__ = ["memory_polynomial"]
 
@@ -43,11 +43,6 @@ def resample(x: Tensor, size: int) -> Tensor:
     if size == (given := x.shape[-2]):
         return x
     return inverse_dft(dft(x, min(size, given), scale=1 / given), size, scale=1.0)
-
-
-def pairs(values: np.ndarray) -> np.ndarray:
-    """NumPy constants of any shape as float32 I/Q."""
-    return np.stack([values.real, values.imag], axis=-1).astype("float32")
 
 
 def _extended(rows: Tensor, delays: np.ndarray) -> Tensor:

@@ -6,7 +6,9 @@ import sys
 import keras
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, is_under_xla, replica_id
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import is_under_xla
+from keras_noma_papr.ops.replicas import replica_id
 
 __all__ = ["complex_normal"]
 

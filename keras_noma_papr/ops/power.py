@@ -2,10 +2,11 @@
 
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, sum_over_replicas
+from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.fourier import dft
 from keras_noma_papr.ops.iq import conjugate, multiply, nonzero, squared_magnitude
 from keras_noma_papr.ops.ofdm import count_subcarriers, remove_prefix
+from keras_noma_papr.ops.replicas import sum_over_replicas
 from keras_noma_papr.ops.units import to_db
 
 __all__ = ["acpr_db", "band_powers", "bussgang_gain", "mean_power", "papr"]

@@ -4,7 +4,8 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor, fused
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import fused
 from keras_noma_papr.ops.iq import in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.memory import resample
 

@@ -8,8 +8,7 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip, magnitude
-from keras_noma_papr.ops.iq import multiply
-from keras_noma_papr.ops.memory import pairs
+from keras_noma_papr.ops.iq import multiply, pairs
 
 __all__ = ["LookUpTableAmplifier"]
 

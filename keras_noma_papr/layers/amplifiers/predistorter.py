@@ -10,8 +10,7 @@ from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
-from keras_noma_papr.ops.iq import in_form_of, multiply, squared_magnitude, to_iq
-from keras_noma_papr.ops.memory import pairs
+from keras_noma_papr.ops.iq import in_form_of, multiply, pairs, squared_magnitude, to_iq
 
 __all__ = ["PredistortedAmplifier", "Predistorter"]
 

@@ -10,7 +10,8 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor, fused, read
+from keras_noma_papr.ops.backend import Tensor, read
+from keras_noma_papr.ops.compilation import fused
 from keras_noma_papr.ops.iq import Shape, as_signal, in_form_of, signal_shape, to_iq
 from keras_noma_papr.ops.noise import SeedGenerator, complex_normal
 from keras_noma_papr.ops.units import from_db

@@ -7,8 +7,8 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
-from keras_noma_papr.files import PathLike
 from keras_noma_papr.layers.base import Layer
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import TINY, Shape, divide, signal_shape, squared_magnitude, to_iq
 from keras_noma_papr.ops.messages import bit_logits, check_bits_per_user, check_num_symbols
@@ -21,7 +21,7 @@ def check_output(value: Any) -> str:
     return checks.one_of("output", value, ("messages", "bits"))
 
 
-class UserReceiver(Layer, keras.Model):
+class UserReceiver(Layer, Model):
     """One user's symbols `[..., S]` to the logits of its messages `[..., M]` or bits `[..., k]`.
 
     It is a model, which runs, saves and exports alone. A call takes more by name: the
@@ -54,7 +54,6 @@ class UserReceiver(Layer, keras.Model):
         self.noise_power = self.add_state("noise_power", 0.1)
         self.in_fading = in_fading
         self.estimation_error = self.add_state("estimation_error", 0.0)
-        self.built = True
 
     @property
     def output(self) -> str:
@@ -115,11 +114,6 @@ class UserReceiver(Layer, keras.Model):
     def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
         return keras.KerasTensor(self._logit_shape(signal_shape(signal)))
 
-    def export(self, filepath: PathLike, format: str = "tf_saved_model", **options: Any) -> None:
-        """As in Keras, for I/Q blocks `[batch, S, 2]` unless given an `input_signature`."""
-        if options.get("input_signature") is not None:
-            return super().export(filepath, format, **options)
+    def input_specs(self) -> dict[str, keras.InputSpec]:
         names = ["signal", "channel_response"] if self.in_fading else ["signal"]
-        inputs = {name: keras.Input((self.num_symbols, 2), name=name) for name in names}
-        order = list(inputs.values()) if self.in_fading else inputs["signal"]
-        return keras.Model(order, self(**inputs)).export(filepath, format, **options)
+        return {name: keras.InputSpec("float32", (None, self.num_symbols, 2)) for name in names}

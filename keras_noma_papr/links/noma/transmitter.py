@@ -5,9 +5,9 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.links.base import BitLayout
-from keras_noma_papr.links.model import Model
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import bits_to_messages, user_rows
 

@@ -10,7 +10,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.links.waveforms.base import Grid
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.iq import conjugate, divide, multiply, squared_magnitude
+from keras_noma_papr.ops.iq import conjugate, divide, multiply, pairs, squared_magnitude
 
 # Slepian sequences beyond the prefix's length; those left out hold less than 1e-7 of the power.
 EXTRA_SEQUENCES = 10
@@ -21,7 +21,7 @@ MAX_BASIS_SIZE = 2**24
 
 def pilot_subcarriers(count: int) -> np.ndarray:
     """A chirp `[1, count, 2]`: power 1 on every subcarrier, and a PAPR of about 2.6 dB."""
-    return _phasors(np.pi * np.arange(count) ** 2 / count)[None]
+    return pairs(np.exp(1j * np.pi * np.arange(count) ** 2 / count))[None]
 
 
 class PilotEstimator(Layer):
@@ -37,7 +37,7 @@ class PilotEstimator(Layer):
         self.grid = grid
         count, span = grid.num_subcarriers, grid.cyclic_prefix
         self.basis, self.powers = _slepian_basis(count, span)
-        self.centring = _phasors(np.pi * np.arange(count) * span / count)
+        self.centring = pairs(np.exp(1j * np.pi * np.arange(count) * span / count))
         # The pilot as it leaves the amplifier, which the link measures.
         self.pilot = self.add_state("pilot", pilot_subcarriers(count)[0])
         self.built = True
@@ -68,7 +68,3 @@ def _slepian_basis(count: int, span: int) -> tuple[np.ndarray, np.ndarray]:
     sequences, shares = dpss(count, span / 2, size, return_ratios=True)
     powers = np.maximum(shares, 1e-12) * count / span
     return sequences.T.astype("float32", order="C"), powers.astype("float32")
-
-
-def _phasors(angles: np.ndarray) -> np.ndarray:
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype("float32")

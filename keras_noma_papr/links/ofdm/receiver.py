@@ -8,8 +8,8 @@ from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.layers.qam import QAMDemapper
-from keras_noma_papr.links.model import Model
 from keras_noma_papr.links.ofdm.pilots import PilotEstimator
 from keras_noma_papr.links.waveforms.base import Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor

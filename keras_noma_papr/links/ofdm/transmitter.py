@@ -3,10 +3,10 @@ from typing import Any
 import keras
 
 from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.layers.power_normalization import PowerNormalization
 from keras_noma_papr.layers.qam import QAMMapper
 from keras_noma_papr.links.base import BitLayout
-from keras_noma_papr.links.model import Model
 from keras_noma_papr.links.waveforms.base import Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.ofdm import modulate

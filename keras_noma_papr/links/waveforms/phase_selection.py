@@ -12,7 +12,7 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor, require
 from keras_noma_papr.ops.fourier import for_fft
-from keras_noma_papr.ops.iq import conjugate, multiply, squared_magnitude
+from keras_noma_papr.ops.iq import conjugate, multiply, pairs, squared_magnitude
 from keras_noma_papr.ops.matrix_fft import is_without_fft
 from keras_noma_papr.ops.ofdm import modulate
 
@@ -50,8 +50,7 @@ class _PhaseSelection(Waveform):
 
     def patterns(self, grid: Grid) -> np.ndarray:
         """The factors on the subcarriers, as I/Q `[patterns, subcarriers, 2]`."""
-        angles = 2 * np.pi * self._turns(grid.num_subcarriers)
-        return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype("float32")
+        return pairs(np.exp(2j * np.pi * self._turns(grid.num_subcarriers)))
 
     def encoder(self, grid: Grid) -> Coder:
         patterns = self.patterns(grid)

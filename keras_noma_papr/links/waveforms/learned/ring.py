@@ -9,7 +9,7 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.iq import multiply
+from keras_noma_papr.ops.iq import multiply, pairs
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 
 NUM_COSINES = 12
@@ -18,7 +18,7 @@ NUM_COSINES = 12
 def centring(count: int, oversampling: int = 1, sign: int = 1) -> np.ndarray:
     """The I/Q factors that move the centre of `count` subcarriers to DC, or back with `sign=-1`."""
     angles = sign * np.pi * (1 - count % 2) * np.arange(count * oversampling) / count / oversampling
-    return np.stack([np.cos(angles), np.sin(angles)], axis=-1).astype("float32")
+    return pairs(np.exp(1j * angles))
 
 
 def to_ring(subcarriers: Tensor, oversampling: int) -> Tensor:

@@ -1,4 +1,4 @@
-"""What links and their halves share as Keras models."""
+"""What links, their halves and the receivers of single users share as Keras models."""
 
 import sys
 from typing import Any
@@ -7,7 +7,7 @@ import keras
 
 from keras_noma_papr.configurable import Configurable
 from keras_noma_papr.files import PathLike, replacing
-from keras_noma_papr.ops.backend import prefers_xla
+from keras_noma_papr.ops.compilation import prefers_xla
 from keras_noma_papr.ops.matrix_fft import without_fft
 
 

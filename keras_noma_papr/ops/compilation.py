@@ -1,0 +1,93 @@
+"""When and how each backend compiles our functions."""
+
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import keras
+from keras import ops
+
+from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.replicas import num_replicas
+
+# Below this many values, the passes that fusing saves cost less than the call to XLA.
+MIN_FUSED_SIZE = 2**14
+
+# TensorFlow's XLA can deadlock on a CPU: once every worker thread runs an FFT, each waits for the
+# others to help with it. This flag gives each FFT one thread. XLA reads it at its first compile.
+_XLA_FLAGS, _FFT_THREADS = os.environ.get("XLA_FLAGS", ""), "--xla_cpu_multi_thread_eigen"
+if keras.backend.backend() == "tensorflow" and _FFT_THREADS not in _XLA_FLAGS:
+    os.environ["XLA_FLAGS"] = f"{_XLA_FLAGS} {_FFT_THREADS}=false".strip()
+
+
+def prefers_xla(model: keras.Model) -> bool:
+    """Whether XLA, which Keras leaves off on TensorFlow's CPU, can and should run this model."""
+    is_tensorflow = keras.backend.backend() == "tensorflow"
+    return is_tensorflow and model.distribute_strategy.num_replicas_in_sync == 1
+
+
+def is_under_xla() -> bool:
+    """Whether TensorFlow is tracing a function that XLA will compile."""
+    return sys.modules["tensorflow"].__internal__.get_enclosing_xla_context() is not None
+
+
+def fused(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    """`function(x)`, which a plain TensorFlow graph may run as one loop in place of many passes.
+
+    It is a hint to XLA, so a runtime without XLA still runs the graph.
+    """
+    if keras.backend.backend() != "tensorflow":
+        return function(x)
+    tf = sys.modules["tensorflow"]
+    is_large = (tf.TensorShape(x.shape).num_elements() or 0) >= MIN_FUSED_SIZE
+    if not is_large or tf.executing_eagerly() or is_under_xla() or num_replicas() > 1:
+        return function(x)
+
+    def hinted(x: Tensor) -> Tensor:
+        with tf.xla.experimental.jit_scope():
+            return function(x)
+
+    return tf.function(hinted, autograph=False)(x)  # only a function's gradient inherits the hint
+
+
+def outside_torch_compile(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Keeps `torch.compile` from tracing a function that does Python's arithmetic on sizes."""
+    if keras.backend.backend() != "torch":
+        return function
+    compiler = sys.modules["torch"].compiler
+
+    def run(*args: Any) -> Any:
+        return (compiler.disable(function) if compiler.is_compiling() else function)(*args)
+
+    return run
+
+
+def compile_function(
+    function: Callable[[Any], Any], model: keras.Model | None = None
+) -> Callable[[Any], Any]:
+    """Compiles a function that uses the variables of `model`, if any, for inference."""
+    backend = keras.backend.backend()
+    module = sys.modules[backend]
+    if backend == "tensorflow":
+        return module.function(
+            function, jit_compile=model is None or bool(model.jit_compile), autograph=False
+        )
+    if backend == "torch":
+        return module.no_grad()(lambda x: function(keras.tree.map_structure(ops.array, x)))
+    variables = [] if model is None else model.variables
+    seeds = [variable for variable in variables if variable.name == "seed_generator_state"]
+
+    @module.jit
+    def stateless(values: list[Tensor], inputs: Any) -> tuple[Any, list[Tensor]]:
+        with keras.StatelessScope(list(zip(variables, values, strict=True))) as scope:
+            outputs = function(inputs)
+        return outputs, [scope.get_current_value(seed) for seed in seeds]
+
+    def stateful(inputs: Any) -> Any:
+        outputs, states = stateless([variable.value for variable in variables], inputs)
+        for seed, state in zip(seeds, states, strict=True):
+            seed.assign(state)
+        return outputs
+
+    return stateful
