@@ -13,22 +13,13 @@ import numpy as np
 import pandas
 
 import keras_noma_papr as knp
+from benchmarks.links import LINKS, MOST_SUBCARRIERS
 from benchmarks.speed.timing import seconds
-
-PENALTIES = [knp.PAPRLoss(0.004), knp.ACPRLoss(weight=0.001)]
-LINKS: dict[str, Callable[..., knp.Link]] = {
-    "plain": lambda n: knp.OFDMLink(None, n),
-    "clip-and-filter": lambda n: knp.OFDMLink(knp.ClipAndFilter(3, 4), n),
-    "slm": lambda n: knp.OFDMLink(knp.SelectedMapping(), n),
-    "cae": lambda n: knp.OFDMLink(knp.ConvolutionalAutoencoder(), n, penalties=PENALTIES),
-    "learned": lambda n: knp.presets.load("qpsk72-acpr45").replace(num_subcarriers=n),
-    "noma": lambda n: knp.NOMALink(),
-}
 
 
 def interfaces(link: knp.Link, batch: int) -> dict[str, tuple[Callable, int]]:
     """Each way to run a batch, and the number of batches in one run."""
-    steps = int(np.clip(2**19 // (batch * link.num_bits), 2, 100))
+    steps = int(np.clip(2**21 // (batch * link.num_bits), 2, 200))
     many = link.random_bits(batch * steps, seed=0).astype("float32")
     bits = many[:batch]
     options = {"batch_size": batch, "progress": False}
@@ -61,7 +52,7 @@ for name in args.links:
     make = functools.cache(LINKS[name])
     for size in args.sizes:
         batch, count = map(int, size.split("x"))
-        if count > {"cae": 512, "noma": 72}.get(name, count):
+        if count > MOST_SUBCARRIERS.get(name, count):
             continue
         ways = interfaces(make(count), batch)
         times = seconds([work for work, _ in ways.values()], rounds=1) / [

@@ -29,7 +29,7 @@ parser.add_argument("--bits-per-symbol", type=int, default=2, help="2 for QPSK, 
 parser.add_argument("--oversampling", type=int, default=4, help="3 or more")
 parser.add_argument("--p", type=float, default=2.0, help="the amplifier's smoothness")
 parser.add_argument("--backoff-db", type=float, default=2.5, help="input back-off")
-parser.add_argument("--snr-db", type=float, default=16.5, help="peak SNR in training")
+parser.add_argument("--snr-db", type=float, default=15.5, help="peak SNR in training")
 parser.add_argument("--acpr-db", type=float, default=-28.3, help="the ACPR to train for")
 parser.add_argument("--epochs", type=int, default=20, help="of 700 steps each")
 args = parser.parse_args()
@@ -45,7 +45,7 @@ settings = {
     "input_backoff_db": args.backoff_db,
     "snr_db": args.snr_db,
 }
-losses = [SymbolMSELoss(), PAPRLoss(weight=0.007), ACPRLoss(target_db=args.acpr_db, weight=0.015)]
+losses = [SymbolMSELoss(), PAPRLoss(weight=0.002), ACPRLoss(target_db=args.acpr_db, weight=0.005)]
 cae = OFDMLink(ConvolutionalAutoencoder(), penalties=losses, **settings)
 
 # Gradual loss learning: reconstruction alone at first, and then PAPR and ACPR as well.
@@ -61,7 +61,7 @@ run.save_model(cae)
 
 links = {"CAE": cae, "Plain OFDM": OFDMLink(**settings)}
 symbols = 10_000 if args.quick else 50_000
-snr_db = [args.snr_db + offset for offset in range(-8, 6)]
+snr_db = [args.snr_db + offset for offset in range(-7, 7)]
 table = evaluation.compare(links, papr_examples=symbols)
 ber = {name: evaluation.error_rates(x, snr_db, max_examples=symbols) for name, x in links.items()}
 papr = {name: evaluation.papr_ccdf(link, symbols) for name, link in links.items()}

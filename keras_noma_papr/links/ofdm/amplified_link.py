@@ -1,5 +1,5 @@
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from keras import ops
@@ -18,8 +18,9 @@ from keras_noma_papr.ops.ofdm import remove_prefix
 
 __all__ = ["AmplifiedLink"]
 
-# Calibration draws this many subcarriers, which fixes power and gain within 0.01 dB.
-CALIBRATION_SIZE = 2**17
+# Calibration draws this many subcarriers, which fixes power and gain within 0.01 dB. A wide link
+# needs more, for the gain of each subcarrier, and sends them in pieces of this size.
+CALIBRATION_SIZE, CALIBRATION_SYMBOLS = 2**17, 128
 
 
 class AmplifiedLink(Link):
@@ -122,14 +123,20 @@ class AmplifiedLink(Link):
 
     def calibrate_receivers(self, receivers: Sequence[OFDMReceiver]) -> None:
         transmitter, plain = self.transmitter, self.waveform.undistorted()
-        bits = self.random_bits(max(128, CALIBRATION_SIZE // self.num_subcarriers), seed=2**31)
-        symbols = transmitter.map(bits)
+        rows = CALIBRATION_SIZE // self.num_subcarriers
+        symbols = transmitter.map(self.random_bits(max(CALIBRATION_SYMBOLS, rows), seed=2**31))
+
+        def in_pieces(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+            return ops.concatenate([function(x[n : n + rows]) for n in range(0, len(x), rows)])
+
         if hasattr(transmitter.encoder, "adapt"):  # it has a stored constant of its own
-            transmitter.encoder.adapt(symbols)
-        encoded, _ = transmitter.encode(symbols)
+            transmitter.encoder.adapt(symbols[:rows])
+        encoded = in_pieces(lambda x: transmitter.encode(x)[0], symbols)
         transmitter.normalization.adapt(encoded)
         sent = transmitter.normalization(encoded)
-        arrived = receivers[0].demodulate(self.amplify(transmitter.modulate(sent)))
+        arrived = in_pieces(
+            lambda x: receivers[0].demodulate(self.amplify(transmitter.modulate(x))), sent
+        )
         undistorted = encoded if plain is self.waveform else plain.encoder(self.grid)(symbols)
         for receiver in receivers:
             receiver.calibrate(sent, arrived, undistorted, self.amplifier.has_memory)

@@ -37,9 +37,14 @@ class _PhaseSelection(Waveform):
     def _num_patterns(self) -> int:
         raise NotImplementedError
 
-    def _turns(self, num_subcarriers: int) -> np.ndarray:
-        """`[patterns, subcarriers]` phases, as fractions of a turn."""
+    def _steps(self, num_subcarriers: int) -> tuple[np.ndarray, int]:
+        """`[patterns, subcarriers]` phases in whole steps, and the steps in a turn."""
         raise NotImplementedError
+
+    def _table(self, grid: Grid) -> tuple[np.ndarray, np.ndarray]:
+        """The steps, and the I/Q factor of each. Graphs hold these, a quarter of `patterns`."""
+        steps, count = self._steps(grid.num_subcarriers)
+        return steps.astype("int16"), pairs(np.exp(2j * np.pi * np.arange(count) / count))
 
     @property
     def needs(self) -> tuple[str, ...]:
@@ -50,40 +55,47 @@ class _PhaseSelection(Waveform):
 
     def patterns(self, grid: Grid) -> np.ndarray:
         """The factors on the subcarriers, as I/Q `[patterns, subcarriers, 2]`."""
-        return pairs(np.exp(2j * np.pi * self._turns(grid.num_subcarriers)))
+        steps, factors = self._table(grid)
+        return factors[steps]
 
     def encoder(self, grid: Grid) -> Coder:
-        patterns = self.patterns(grid)
+        steps, factors = self._table(grid)
+        num_patterns, count = steps.shape
 
         def encode(symbols: Tensor) -> tuple[Tensor, Tensor]:
-            rows = for_fft(ops.stop_gradient(ops.reshape(symbols, (-1, *patterns.shape[1:]))))
-            table = ops.convert_to_tensor(patterns)
+            rows = for_fft(ops.stop_gradient(ops.reshape(symbols, (-1, count, 2))))
+            table = ops.convert_to_tensor(steps)
 
             def peaks(group: Tensor) -> Tensor:
-                candidates = modulate(multiply(rows, for_fft(group)), grid.oversampling)
-                return ops.max(squared_magnitude(candidates), axis=-1)
+                turned = multiply(rows, for_fft(_look_up(factors, group)))
+                return ops.max(squared_magnitude(modulate(turned, grid.oversampling)), axis=-1)
 
-            size = _group_size(len(patterns), (rows.shape[0] or USUAL_BATCH_SIZE) * rows.shape[1])
-            groups = ops.reshape(table, (-1, size, 1, *patterns.shape[1:]))
+            size = _group_size(num_patterns, (rows.shape[0] or USUAL_BATCH_SIZE) * count)
+            groups = ops.reshape(table, (-1, size, 1, count))
             # LiteRT can run neither this loop on a free batch size, nor `argmin`.
             every_peak = peaks(table[:, None]) if is_without_fft() else ops.map(peaks, groups)
-            lowest = ops.top_k(-ops.transpose(ops.reshape(every_peak, (len(patterns), -1))), 1)[1]
+            lowest = ops.top_k(-ops.transpose(ops.reshape(every_peak, (num_patterns, -1))), 1)[1]
             best = ops.reshape(ops.cast(lowest, "int32"), ops.shape(symbols)[:-2])
-            return multiply(symbols, ops.take(table, best, axis=0)), best
+            return multiply(symbols, _look_up(factors, ops.take(table, best, axis=0))), best
 
         return encode
 
     def decoder(self, grid: Grid) -> Coder:
-        patterns = self.patterns(grid)
-        message = f"Expected `side_information` to hold integers from 0 to {len(patterns) - 1}."
+        steps, factors = self._table(grid)
+        message = f"Expected `side_information` to hold integers from 0 to {len(steps) - 1}."
 
         def decode(subcarriers: Tensor, noise_power: Tensor, side: Tensor) -> tuple[Tensor, Tensor]:
-            index = ops.clip(ops.cast(side, "int32"), 0, len(patterns) - 1)
+            index = ops.clip(ops.cast(side, "int32"), 0, len(steps) - 1)
             is_valid = ops.equal(ops.cast(index, "float32"), ops.cast(side, "float32"))
-            pattern = require(is_valid[..., None, None], ops.take(patterns, index, 0), message)
+            pattern = _look_up(factors, ops.take(steps, index, axis=0))
+            pattern = require(is_valid[..., None, None], pattern, message)
             return multiply(subcarriers, conjugate(pattern)), noise_power
 
         return decode
+
+
+def _look_up(factors: np.ndarray, steps: Tensor) -> Tensor:
+    return ops.take(factors, ops.cast(steps, "int32"), axis=0)
 
 
 @register
@@ -106,13 +118,12 @@ class SelectedMapping(_PhaseSelection):
     def _num_patterns(self) -> int:
         return self.num_sequences
 
-    def _turns(self, num_subcarriers: int) -> np.ndarray:
+    def _steps(self, num_subcarriers: int) -> tuple[np.ndarray, int]:
         # NumPy promises never to change `RandomState`, so saved links keep their sequences.
-        turns = np.random.RandomState(self.seed).randint(
-            4, size=(self.num_sequences, num_subcarriers)
-        )
-        turns[0] = 0
-        return turns / 4
+        generator = np.random.RandomState(self.seed)
+        steps = generator.randint(4, size=(self.num_sequences, num_subcarriers))
+        steps[0] = 0
+        return steps, 4
 
 
 @register
@@ -137,8 +148,8 @@ class PartialTransmitSequences(_PhaseSelection):
     def _num_patterns(self) -> int:
         return self.num_phases ** (self.num_blocks - 1)
 
-    def _turns(self, num_subcarriers: int) -> np.ndarray:
+    def _steps(self, num_subcarriers: int) -> tuple[np.ndarray, int]:
         checks.integer("num_subcarriers", num_subcarriers, self.num_blocks)
         choices = [[0]] + [list(range(self.num_phases))] * (self.num_blocks - 1)
         block = np.arange(num_subcarriers) * self.num_blocks // num_subcarriers
-        return np.array(list(itertools.product(*choices)))[:, block] / self.num_phases
+        return np.array(list(itertools.product(*choices)))[:, block], self.num_phases

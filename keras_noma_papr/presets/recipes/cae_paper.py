@@ -19,13 +19,13 @@ def train_autoencoder(
     epochs: int = 20,
     steps_per_epoch: int = 700,
     is_gradual: bool = True,
-    snr_db: float = 16.5,
+    snr_db: float = 15.5,
 ) -> OFDMLink:
     """Trains at 2.5 dB of input back-off. A waveform `as_published` gets Table I's settings."""
     if waveform.as_published:
         penalties, rate = [PAPRLoss(0.004), ACPRLoss(target_db=-45, weight=0.001)], 0.001
     else:
-        penalties = [PAPRLoss(0.007), ACPRLoss(target_db=-28.3, weight=0.015)]
+        penalties = [PAPRLoss(0.002), ACPRLoss(target_db=-28.3, weight=0.005)]
         peak = 0.01 if isinstance(waveform, ConvolutionalAutoencoder) else 0.001
         rate = keras.optimizers.schedules.CosineDecay(
             0.0, steps_per_epoch * epochs, 0.01, warmup_target=peak, warmup_steps=steps_per_epoch
