@@ -51,6 +51,14 @@ def fused(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     return tf.function(hinted, autograph=False)(x)  # only a function's gradient inherits the hint
 
 
+def repeat(step: Callable[[Tensor], Tensor], count: int, x: Tensor) -> Tensor:
+    """Applies `step` this many times, in a loop that every backend compiles and differentiates."""
+    if keras.backend.backend() != "tensorflow":
+        return ops.fori_loop(0, count, lambda _, x: step(x), x)
+    # XLA's gradient needs the bound on the iterations, which Keras's `fori_loop` leaves out.
+    return ops.while_loop(lambda _: True, step, x, maximum_iterations=count)
+
+
 def outside_torch_compile(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps `torch.compile` from tracing a function that does Python's arithmetic on sizes."""
     if keras.backend.backend() != "torch":

@@ -2,9 +2,18 @@ import keras
 import numpy as np
 import pytest
 
-from keras_noma_papr import NOMALink, OFDMLink, PAPRLoss
+from keras_noma_papr import (
+    ClipAndFilter,
+    NOMALink,
+    NOMAOFDMLink,
+    OFDMLink,
+    PAPRLoss,
+    SelectedMapping,
+    ToneReservation,
+)
 from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
 from tests.harness import tensorflow_only
+from tests.signals import numpy
 
 BITS = NOMALink().random_bits(8 * 120 + 3, seed=0)  # 121 batches, the last one short
 
@@ -41,6 +50,15 @@ def test_grouped_steps_train_alike_and_only_where_no_callback_follows_the_batche
     assert (calls.count(1), calls.count(2)) == (-(-121 // STEPS_PER_EXECUTION), 121)
     for grouped, single in zip(*(link.get_weights() for link in links), strict=True):
         np.testing.assert_allclose(grouped, single, atol=1e-5)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("waveform", [ClipAndFilter(3, 3), ToneReservation(2), SelectedMapping(8)])
+def test_a_constellation_trains_through_waveforms_with_loops(waveform):
+    link = NOMAOFDMLink(waveform, num_subcarriers=12)
+    before, bits = numpy(link.encoder.codebook), link.random_bits(20, seed=0)
+    link.fit(bits, bits, 8, verbose=0)
+    assert 1e-3 < abs(numpy(link.encoder.codebook) - before).max() < 0.1
 
 
 def test_a_callback_can_predict_during_fit():

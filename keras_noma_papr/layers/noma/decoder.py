@@ -44,7 +44,7 @@ def join_users(scores: Sequence[Tensor], output: str, leading: tuple[Tensor, ...
         else own
         for own in scores
     ]
-    logits = ops.transpose(ops.stack(padded, axis=1))  # the loss's own transpose cancels this one
+    logits = ops.transpose(ops.stack(padded, axis=1), (2, 1, 0))  # the loss undoes this, for free
     return ops.reshape(logits, (*leading, len(scores), size))
 
 

@@ -7,9 +7,10 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import repeat
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.fourier import for_fft
-from keras_noma_papr.ops.iq import nonzero, scaled, squared_magnitude, to_iq
+from keras_noma_papr.ops.iq import is_complex, nonzero, scaled, squared_magnitude, to_iq
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 from keras_noma_papr.ops.units import from_db
 
@@ -46,15 +47,17 @@ class ClipAndFilter(TransmitterOnly):
             first = for_fft(precode(symbols))
             energy = _energy(first)
 
-            def further_pass(_: Tensor, x: Tensor) -> Tensor:
+            def further_pass(x: Tensor) -> Tensor:
                 return one_pass(scaled(x, ops.sqrt(energy / _energy(x))))
 
             if self.passes == 1:
                 return to_iq(one_pass(first))
-            return to_iq(ops.fori_loop(0, self.passes, further_pass, first))
+            return to_iq(repeat(further_pass, self.passes, first))
 
         return encode
 
 
 def _energy(x: Tensor) -> Tensor:
-    return nonzero(ops.sum(squared_magnitude(x), axis=-1, keepdims=True))
+    # On complex samples the product saves XLA two passes.
+    powers = x * ops.conj(x) if is_complex(x) else squared_magnitude(x)
+    return nonzero(ops.real(ops.sum(powers, axis=-1, keepdims=True)))

@@ -55,7 +55,7 @@ class ConvolutionalNetwork(keras.layers.Layer):
 
     def call(self, signal: Tensor) -> Tensor:
         length = 2 * signal.shape[1] // self.channels
-        x = ops.transpose(signal)
+        x = ops.transpose(signal, (2, 1, 0))
         for kernel, bias, normalize in zip(
             self.kernels, self.biases, self.normalizations, strict=True
         ):

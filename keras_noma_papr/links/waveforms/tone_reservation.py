@@ -7,6 +7,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
 from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.compilation import repeat
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero, squared_magnitude
 from keras_noma_papr.ops.ofdm import demodulate, modulate
@@ -57,7 +58,7 @@ class ToneReservation(Waveform):
         mask = reserved[:, None].astype("float32")
         level = from_db(self.clipping_ratio_db / 2) * float(np.mean(~reserved)) ** 0.5
 
-        def one_pass(_: Tensor, subcarriers: Tensor) -> Tensor:
+        def one_pass(subcarriers: Tensor) -> Tensor:
             x = modulate(subcarriers, oversampling)
             excess = x - clip(x, level)
             tones = ops.multiply(demodulate(excess, oversampling), mask)
@@ -70,7 +71,7 @@ class ToneReservation(Waveform):
 
         def encode(symbols: Tensor) -> Tensor:
             data = ops.multiply(ops.take(symbols, source, axis=-2), 1 - mask)
-            return ops.fori_loop(0, self.passes, one_pass, data)
+            return repeat(one_pass, self.passes, data)
 
         return encode
 
