@@ -26,7 +26,7 @@ BUDGET_SHARE = 0.975
 class LearnedClipping(TransmitterOnly):
     """Lowers the peaks for an unmodified standard receiver, within an EVM budget.
 
-    Each pass costs what one of `ClipAndFilter` does, but has its own learned level and step, and
+    Each pass has the transforms of one of `ClipAndFilter`, but its own learned level and step, and
     remembers what earlier passes cut off, as a primal-dual solver would. One stored factor scales
     the change so that it uses 97.5% of the budget. `design.train_transmitter` trains it.
 
