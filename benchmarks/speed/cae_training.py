@@ -17,7 +17,7 @@ from keras_noma_papr import (
     PAPRLoss,
     SymbolMSELoss,
 )
-from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
+from keras_noma_papr.links.step_grouping import GROUP_SIZE
 from keras_noma_papr.links.waveforms.autoencoders import DENSE_PACE
 
 BATCH, STEPS, BACKOFF_DB = 32, 500, 2.5
@@ -102,7 +102,7 @@ def races() -> Iterator[Race]:
     modes = stock.MODES.items()
     papers = {mode: fit(StockCAE(link, False), jit_compile=xla) for mode, xla in modes}
     tuned = {
-        mode: fit(StockCAE(link, True), jit_compile=xla, steps_per_execution=STEPS_PER_EXECUTION)
+        mode: fit(StockCAE(link, True), jit_compile=xla, steps_per_execution=GROUP_SIZE)
         for mode, xla in modes
     }
     yield Race("CAE step", ours, papers, 4, STEPS)

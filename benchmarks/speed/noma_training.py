@@ -17,7 +17,7 @@ from keras_noma_papr import (
     SuperpositionEncoder,
     WeightedUserLoss,
 )
-from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
+from keras_noma_papr.links.step_grouping import GROUP_SIZE
 from keras_noma_papr.ops import messages_to_bits
 
 BATCH_SIZE, STEPS = 3000, {2: 1000, 4: 400}
@@ -94,7 +94,7 @@ def races() -> Iterator[Race]:
         link.compile(metrics=[])  # the stock model tracks no error rates either
         ours, name = fitting(link, bits, bits), f"NOMA ({k}, {k}) step"
         stock = stock_fits(link, messages)
-        grouped = stock_fits(link, messages, steps_per_execution=STEPS_PER_EXECUTION)
+        grouped = stock_fits(link, messages, steps_per_execution=GROUP_SIZE)
         yield Race(name, ours, stock, 3, steps)
         yield Race(f"{name}; stock with grouped steps", ours, grouped, None, steps)
         for label, jit_compile in (

@@ -1,5 +1,6 @@
 """What every link shares, so that one code path trains, measures and plots them all."""
 
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -11,7 +12,7 @@ import numpy as np
 from keras_noma_papr import checks
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.links.step_grouping import grouped_steps
+from keras_noma_papr.links.step_grouping import GroupedSteps
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.compilation import prefers_xla
@@ -59,6 +60,7 @@ class Link(Model):
     """
 
     layout: BitLayout
+    train_function: Any
     channel: NoiseChannel
     needs: tuple[str, ...] = ()
 
@@ -158,12 +160,22 @@ class Link(Model):
         # Until it has trained, the optimiser has no state to save, and loading must expect none.
         return super().get_compile_config() if self.optimizer.built else None
 
+    def make_train_function(self, force: bool = False) -> None:
+        if self.train_function is not None and not force:
+            return
+        super().make_train_function(force)
+        # A subclass's own step may return logs that are not metrics, which a group would lose.
+        if prefers_xla(self) and self.jit_compile and type(self).train_step is Model.train_step:
+            if not self.optimizer.built:  # else TensorFlow would trace the step twice
+                self.optimizer.build(self.trainable_variables)
+            self.train_function = GroupedSteps(self)
+
     @functools.wraps(keras.Model.fit)
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
-        if prefers_xla(self) and not self.optimizer.built:  # else TensorFlow would trace twice
-            self.optimizer.build(self.trainable_variables)
         given = inspect.signature(super().fit).bind(*args, **kwargs).arguments
-        with grouped_steps(self, self.num_bits, given) as arguments:
+        self.make_train_function()
+        steps = getattr(self.train_function, "during_fit", contextlib.nullcontext)
+        with steps(given) as arguments:
             history = super().fit(**arguments)
         self.calibrate()
         return history

@@ -11,7 +11,7 @@ from keras_noma_papr import (
     SelectedMapping,
     ToneReservation,
 )
-from keras_noma_papr.links.step_grouping import STEPS_PER_EXECUTION
+from keras_noma_papr.links.step_grouping import GROUP_SIZE
 from tests.harness import tensorflow_only
 from tests.signals import numpy
 
@@ -26,7 +26,7 @@ def test_without_a_loss_a_link_trains_on_its_penalties_alone():
     assert link.evaluate(bits, bits, verbose=0)[0] == pytest.approx(papr, rel=1e-5)
 
 
-@pytest.mark.parametrize("steps", [7, STEPS_PER_EXECUTION, None])
+@pytest.mark.parametrize("steps", [7, GROUP_SIZE, None])
 def test_fit_takes_exactly_the_steps_asked_for(steps):
     link = NOMALink()
     link.fit(BITS, BITS, 8, 2, steps_per_epoch=steps, verbose=0)
@@ -35,19 +35,21 @@ def test_fit_takes_exactly_the_steps_asked_for(steps):
 
 @tensorflow_only
 def test_grouped_steps_train_alike_and_only_where_no_callback_follows_the_batches():
-    batches, links, calls = [], [], []
+    batches, links = [], []
     follower = keras.callbacks.LambdaCallback(
         on_train_batch_end=lambda batch, logs: batches.append(batch)
     )
     for callbacks in (None, [follower]):
         keras.utils.set_random_seed(0)
         links.append(link := NOMALink())
-        link.make_train_function()
-        step = link.train_function
-        link.train_function = lambda data, step=step: calls.append(len(links)) or step(data)
+        link.compile(metrics=[*link.default_metrics(), "mse"])
         link.fit(BITS, BITS, 8, shuffle=False, callbacks=callbacks, verbose=0)
     assert batches == list(range(121))
-    assert (calls.count(1), calls.count(2)) == (-(-121 // STEPS_PER_EXECUTION), 121)
+    traces = [link.train_function.loop.experimental_get_tracing_count() for link in links]
+    assert traces[0] > traces[1] == 0
+    assert links[0].history.history == {
+        name: pytest.approx(value, rel=1e-4) for name, value in links[1].history.history.items()
+    }
     for grouped, single in zip(*(link.get_weights() for link in links), strict=True):
         np.testing.assert_allclose(grouped, single, atol=1e-5)
 
