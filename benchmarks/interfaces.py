@@ -19,7 +19,7 @@ from benchmarks.speed.timing import seconds
 
 def interfaces(link: knp.Link, batch: int) -> dict[str, tuple[Callable, int]]:
     """Each way to run a batch, and the number of batches in one run."""
-    steps = int(np.clip(2**21 // (batch * link.num_bits), 2, 200))
+    steps = int(np.clip(2**20 // (batch * link.num_bits), 2, 100))
     many = link.random_bits(batch * steps, seed=0).astype("float32")
     bits = many[:batch]
     options = {"batch_size": batch, "progress": False}
@@ -55,7 +55,7 @@ for name in args.links:
         if count > MOST_SUBCARRIERS.get(name, count):
             continue
         ways = interfaces(make(count), batch)
-        times = seconds([work for work, _ in ways.values()], rounds=1) / [
+        times = seconds([work for work, _ in ways.values()], rounds=2) / [
             n for _, n in ways.values()
         ]
         rows.append({"link": name, "size": size} | dict(zip(ways, 1e3 * times, strict=True)))

@@ -44,7 +44,10 @@ class Race:
 
 
 def seconds(ways: list[Work], rounds: int = 5, at_least: float = 0.05) -> np.ndarray:
-    """The median time of each way, after a first run that traces and compiles."""
+    """The least time of each way, after a first run that traces and compiles.
+
+    Whatever else the machine does can only add time, and on a virtual one it often doubles it.
+    """
 
     def one_round(work: Work) -> float:
         start, calls = time.perf_counter(), 0
@@ -55,7 +58,7 @@ def seconds(ways: list[Work], rounds: int = 5, at_least: float = 0.05) -> np.nda
 
     for work in ways:
         work()
-    return np.median([[one_round(work) for work in ways] for _ in range(rounds)], axis=0)
+    return np.min([[one_round(work) for work in ways] for _ in range(rounds)], axis=0)
 
 
 def check_agreement(ours: Any, theirs: Any, tolerance: float = 1e-3) -> None:

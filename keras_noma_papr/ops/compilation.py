@@ -29,6 +29,8 @@ def prefers_xla(model: keras.Model) -> bool:
 
 def is_under_xla() -> bool:
     """Whether TensorFlow is tracing a function that XLA will compile."""
+    if keras.backend.backend() != "tensorflow":
+        return False
     return sys.modules["tensorflow"].__internal__.get_enclosing_xla_context() is not None
 
 

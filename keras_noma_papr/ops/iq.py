@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr.ops.backend import Tensor, from_parts
+from keras_noma_papr.ops.compilation import is_under_xla
 
 __all__ = ["conjugate", "divide", "in_form_of", "multiply", "squared_magnitude", "to_iq"]
 
@@ -100,7 +101,10 @@ def multiply(x: Tensor, y: Tensor) -> Tensor:
     if ops.is_tensor(x) and is_complex(x):
         return x * y
     (a, b), (c, d) = (ops.unstack(ops.convert_to_tensor(z), axis=-1) for z in (x, y))
-    return ops.stack([a * c - b * d, a * d + b * c], axis=-1)
+    i, q = a * c - b * d, a * d + b * c
+    if is_under_xla():  # there a stack would compute all that is fused into it twice
+        return ops.where(np.array([True, False]), i[..., None], q[..., None])
+    return ops.stack([i, q], axis=-1)
 
 
 def conjugate(x: Tensor) -> Tensor:
