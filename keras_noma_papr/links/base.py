@@ -167,7 +167,8 @@ class Link(Model):
         # A subclass's own step may return logs that are not metrics, which a group would lose.
         if prefers_xla(self) and self.jit_compile and type(self).train_step is Model.train_step:
             if not self.optimizer.built:  # else TensorFlow would trace the step twice
-                self.optimizer.build(self.trainable_variables)
+                with self.distribute_strategy.scope():
+                    self.optimizer.build(self.trainable_variables)
             self.train_function = GroupedSteps(self)
 
     @functools.wraps(keras.Model.fit)

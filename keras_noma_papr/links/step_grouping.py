@@ -68,7 +68,8 @@ class GroupedSteps:
 
     def _loop(self, stacked: Any, count: Tensor) -> dict[str, Tensor]:
         def step(index: Tensor, _: Tensor) -> Tensor:
-            self.model.train_step(keras.tree.map_structure(lambda x: x[index], stacked))
+            batch = keras.tree.map_structure(lambda x: x[index], stacked)
+            self.model.distribute_strategy.run(self.model.train_step, (batch,))
             return count
 
         keras.ops.fori_loop(0, count, step, count)

@@ -23,7 +23,6 @@ def test_fine_tuning_adapts_a_preset_to_another_amplifier():
         "tuned": design.fine_tune_for_carrier(preset, carrier, amplifier, steps=400, verbose=0),
     }
     found = evaluation.compare_streams(links, carrier, duration=0.01, min_errors=300)
-    print(found)
     assert found.peak_snr_db[1] < found.peak_snr_db[0] - 1
 
 

@@ -63,6 +63,14 @@ def test_a_constellation_trains_through_waveforms_with_loops(waveform):
     assert 1e-3 < abs(numpy(link.encoder.codebook) - before).max() < 0.1
 
 
+@tensorflow_only
+def test_a_link_from_a_strategy_with_one_device_trains_outside_its_scope():
+    with pytest.importorskip("tensorflow").distribute.MirroredStrategy(["CPU:0"]).scope():
+        link = NOMALink()
+    link.fit(BITS, BITS, 9, verbose=0)
+    assert link.optimizer.iterations.numpy() == 107
+
+
 def test_a_callback_can_predict_during_fit():
     link = NOMALink()
     sizes = [len(link.predict(BITS, 107, verbose=0))]
