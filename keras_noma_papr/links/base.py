@@ -174,7 +174,8 @@ class Link(Model):
     @functools.wraps(keras.Model.fit)
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         given = inspect.signature(super().fit).bind(*args, **kwargs).arguments
-        self.make_train_function()
+        if prefers_xla(self):  # on JAX, `fit` must first build what the function will carry
+            self.make_train_function()
         steps = getattr(self.train_function, "during_fit", contextlib.nullcontext)
         with steps(given) as arguments:
             history = super().fit(**arguments)
