@@ -66,6 +66,18 @@ def test_torch_compile_agrees():
     np.testing.assert_allclose(predictions(link, True), predictions(link), atol=1e-3)
 
 
+@pytest.mark.skipif(BACKEND != "torch", reason="only its tensors change in place")
+@pytest.mark.parametrize("waveform", [knp.LearnedWaveform(8, 3, 8, 3), knp.LearnedClipping()])
+def test_waveforms_of_several_stages_train_on_torch(waveform):
+    link = knp.OFDMLink(waveform, 12, snr_db=10)
+    before = [weight.numpy().copy() for weight in link.trainable_weights]
+    link.fit(knp.RandomBits(link, 8, 2), verbose=0)
+    moves = [
+        abs(w.numpy() - old).max() for w, old in zip(link.trainable_weights, before, strict=True)
+    ]
+    assert 1e-4 < np.max(moves) < 0.01
+
+
 @pytest.mark.skipif(BACKEND == "torch", reason="needs tf.distribute or keras.distribution")
 def test_data_parallel_training():
     subprocess.run(

@@ -85,5 +85,6 @@ class PeakCanceller(Network):
             step = demodulate(excess, oversampling) * ops.exp(log_step)
             change, previous = (1 - leak) * change + momentum * previous - step, change
             # A share of the symbol itself would spend the budget and lower no PAPR.
-            change -= clean * (ops.sum(change * clean, axis=(-2, -1), keepdims=True) / energy)
+            share = ops.sum(change * clean, axis=(-2, -1), keepdims=True) / energy
+            change = change - clean * share
         return change

@@ -41,7 +41,7 @@ class LearnedEncoder(Network):
                 turned = ring.seen_from(frame, samples, SAMPLE_WINDOW)
                 features = ops.concatenate([turned, envelope], axis=-1)
             correction, state = stage(features, state)
-            subcarriers += ring.from_ring(multiply(correction, frame)) * (0.5 * shape)
+            subcarriers = subcarriers + ring.from_ring(multiply(correction, frame)) * (0.5 * shape)
         return ops.reshape(subcarriers, ops.shape(symbols))
 
 
