@@ -127,4 +127,4 @@ reports = {model: fit.report for model, fit in fits.items()}
 run.save_results(synthesised=not args.capture, fits=reports, rows=rows)
 print(f"\nOutput over saturation, BER at {args.snr_db} dB peak SNR, and peak SNR for BER 1e-3:")
 print(pandas.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format))
-print(f"Results, the plot of the fit and the fine-tuned links are in {run.path}")
+print(f"Results, the plot of the fit and any fine-tuned links are in {run.path}")
