@@ -52,7 +52,7 @@ def main() -> None:
     args = parser.parse_args()
     run, results = design.RunFolder(args.out, {}), {}
     for name in studies.RECIPES if "presets" in args.parts else ():
-        (tuned,) = design.sweep(studies.tuned, [{"preset": name, "p": 2.0}], run)
+        (tuned,) = design.sweep(studies.tuned, [{"preset": name}], run)
         point = {"classical": tuned["settings"], "classical_snr_db": tuned["peak_snr_db"]}
         (results[name],) = design.sweep(survival, [{"preset": name, **point}], run)
         print(name, results[name], flush=True)
