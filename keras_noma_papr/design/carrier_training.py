@@ -50,9 +50,7 @@ def fine_tune_for_carrier(
     penalty, amplifier = ACLRLoss(carrier, weight=2e-3), amplifier or link.amplifier
     epochs = math.ceil(checks.integer("steps", steps) / STEPS_PER_EPOCH)
     bits = RandomBits(link, BATCH_SIZE, math.ceil(steps / epochs))
-    optimizer = scheduled_optimizer(
-        checks.positive("learning_rate", learning_rate), epochs * len(bits)
-    )
+    optimizer = scheduled_optimizer(learning_rate, epochs * len(bits))
     spacing = carrier.subcarrier_spacing * carrier.num_subcarriers / link.num_subcarriers
     student = link.replace(
         amplifier=amplifier, subcarrier_spacing=spacing, penalties=[penalty], train_snr_db=None

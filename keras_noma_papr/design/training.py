@@ -71,9 +71,7 @@ def train_to_specification(
     epochs = math.ceil(checks.integer("steps", steps) / STEPS_PER_EPOCH)
     bits = RandomBits(link, batch_size, math.ceil(steps / epochs))
     examples = math.ceil(checks.integer("check_bits", check_bits) / link.num_bits)
-    optimizer = scheduled_optimizer(
-        checks.positive("learning_rate", learning_rate), epochs * len(bits)
-    )
+    optimizer = scheduled_optimizer(learning_rate, epochs * len(bits))
 
     student = link.replace(penalties=_penalties(specification, link), train_snr_db=None)
     steering = _start(student, specification, refine)
@@ -134,8 +132,8 @@ def _set_snr(link: AmplifiedLink, snr_db: float) -> None:
 
 
 def scheduled_optimizer(learning_rate: float, steps: int) -> keras.optimizers.Optimizer:
-    warmup = min(100, steps // 10)
+    peak, warmup = checks.positive("learning_rate", learning_rate), min(100, steps // 10)
     schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warmup, 0.003, warmup_target=learning_rate, warmup_steps=warmup
+        0.0, steps - warmup, 0.003, warmup_target=peak, warmup_steps=warmup
     )
     return KroneckerWhitening(schedule, global_clipnorm=0.2)

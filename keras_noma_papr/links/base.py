@@ -16,6 +16,7 @@ from keras_noma_papr.links.step_grouping import GroupedSteps
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
 from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.compilation import prefers_xla
+from keras_noma_papr.ops.messages import user_rows
 
 __all__ = ["Link"]
 
@@ -38,8 +39,7 @@ class BitLayout:
 
     def by_user(self, values: Tensor) -> list[Tensor]:
         """Divides one value per bit, `[..., num_bits]`, into each user's."""
-        ends = np.cumsum(self.bits_per_user).tolist()
-        return [values[..., start:end] for start, end in zip([0, *ends], ends, strict=False)]
+        return user_rows(values, self.bits_per_user)
 
     def check(self, bits: Tensor) -> None:
         if tuple(bits.shape[-1:]) != (self.num_bits,):

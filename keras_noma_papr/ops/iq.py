@@ -47,12 +47,18 @@ def signal_length(shape: Shape) -> int:
     return shape[-1]
 
 
-def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
-    """A complex or I/Q signal as float32 `[..., samples, 2]`."""
+def as_signal(signal: Tensor, name: str = "signal") -> Tensor:
+    """A checked signal in single precision, still in the form it was given."""
     if not ops.is_tensor(signal):
         signal = ops.convert_to_tensor(signal)
     signal_shape(signal, name)
-    return ops.cast(ops.view_as_real(signal) if is_complex(signal) else signal, "float32")
+    return ops.cast(signal, "complex64" if is_complex(signal) else "float32")
+
+
+def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
+    """A complex or I/Q signal as float32 `[..., samples, 2]`."""
+    x = as_signal(signal, name)
+    return ops.view_as_real(x) if is_complex(x) else x
 
 
 def to_complex(iq: Tensor) -> Tensor:
@@ -62,13 +68,6 @@ def to_complex(iq: Tensor) -> Tensor:
 def pairs(values: np.ndarray) -> np.ndarray:
     """Complex NumPy constants of any shape as float32 I/Q."""
     return np.stack([values.real, values.imag], axis=-1).astype("float32")
-
-
-def as_signal(signal: Tensor) -> Tensor:
-    """A checked signal in single precision, still in the form it was given."""
-    signal = signal if ops.is_tensor(signal) else ops.convert_to_tensor(signal)
-    signal_shape(signal)
-    return ops.cast(signal, "complex64" if is_complex(signal) else "float32")
 
 
 def in_form_of(signal: Tensor, iq: Tensor) -> Tensor:

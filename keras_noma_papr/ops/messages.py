@@ -120,4 +120,6 @@ def user_rows(values: Tensor, bits_per_user: Sequence[int]) -> list[Tensor]:
             f"Expected a multiple of {sum(bits_per_user)} bits, for "
             f"bits_per_user={tuple(bits_per_user)}. Received: shape={tuple(values.shape)}"
         )
+    if len(bits_per_user) == 1:  # `ops.split` cannot make one part
+        return [values]
     return ops.split(values, (count * np.cumsum(bits_per_user))[:-1].tolist(), axis=-1)
