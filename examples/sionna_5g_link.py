@@ -69,7 +69,9 @@ def simulate(batch_size, ebno_db):
 
 def measure(input_backoff_db):
     phy.config.seed, back_off.db = args.seed, input_backoff_db
-    spectrum = evaluation.spectrum(transmit, 100, num_bits=2 * encoder.k, seed=args.seed)
+    spectrum = evaluation.spectrum(
+        transmit, 100, num_bits=2 * encoder.k, oversampling=4, seed=args.seed
+    )
     batches = 1 if args.quick else 4
     _, bler = phy.utils.sim_ber(simulate, [args.snr_db], 25, batches, verbose=False)
     return {

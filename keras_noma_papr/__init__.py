@@ -36,6 +36,7 @@ from keras_noma_papr.layers import (
     SubcarrierMapper,
     SuperpositionEncoder,
     UserReceiver,
+    calibrate,
 )
 from keras_noma_papr.links import (
     AmplifiedLink,
@@ -80,6 +81,7 @@ from keras_noma_papr.losses import (
     WeightedUserLoss,
 )
 from keras_noma_papr.metrics import ACPR, PAPR, BitErrorRate, OutputBackOff, UserErrorRate
+from keras_noma_papr.ops import Framing
 from keras_noma_papr.optimizers import KroneckerWhitening
 
 __all__ = [
@@ -107,6 +109,7 @@ __all__ = [
     "Detector",
     "ExactMAP",
     "FadingChannel",
+    "Framing",
     "GeneralizedMemoryPolynomialAmplifier",
     "GradualLossScheduler",
     "Grid",
@@ -162,6 +165,7 @@ __all__ = [
     "UserReceiver",
     "Waveform",
     "WeightedUserLoss",
+    "calibrate",
     "captures",
     "design",
     "evaluation",

@@ -28,7 +28,10 @@ def integer(name: str, value: Any, minimum: int = 1, maximum: float = math.inf) 
 
 def number(name: str, value: Any, minimum: float = -math.inf, maximum: float = math.inf) -> float:
     if getattr(value, "shape", None) == ():  # a scalar array or tensor
-        value = float(value)
+        try:
+            value = float(value)
+        except TypeError as error:
+            raise TypeError(expected(name, "a number, not a traced tensor", value)) from error
     if isinstance(value, bool) or not isinstance(value, numbers.Real):
         raise TypeError(expected(name, "a number", value))
     if not math.isfinite(value):
@@ -74,11 +77,8 @@ def instance(name: str, value: T, kind: Any, what: str) -> T:
     return value
 
 
-def framing(oversampling: Any, cyclic_prefix: Any, min_oversampling: int = 1) -> tuple[int, int]:
-    return (
-        integer("oversampling", oversampling, min_oversampling, MAX_OVERSAMPLING),
-        integer("cyclic_prefix", cyclic_prefix, 0),
-    )
+def oversampling(value: Any) -> int:
+    return integer("oversampling", value, 1, MAX_OVERSAMPLING)
 
 
 def acpr(name: str, value: Any) -> float:

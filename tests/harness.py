@@ -12,6 +12,8 @@ import keras
 import numpy as np
 import pytest
 
+from keras_noma_papr import SionnaChannel
+from keras_noma_papr.backend.graph import find_layers
 from tests.signals import as_iq, gaussian, gradient, numpy
 
 tensorflow_only = pytest.mark.skipif(
@@ -20,6 +22,8 @@ tensorflow_only = pytest.mark.skipif(
 needs_sionna = pytest.mark.skipif(
     keras.backend.backend() == "jax", reason="Sionna does not run on JAX"
 )
+
+PORTABLE_FORMATS = {".tflite": "litert", ".onnx": "onnx"}
 
 
 @functools.cache
@@ -33,12 +37,12 @@ def _server(runtime):
 def serve(path, *inputs):
     """What an exported model answers to each input, in a process without Keras.
 
-    A SavedModel takes an array or a list of them. A `.tflite` file takes a dict of its inputs by
-    name, and gives a list.
+    A SavedModel takes an array or a list of them. A LiteRT or ONNX file takes a dict of its inputs
+    by name, and gives a list.
     """
     exchange = path.with_suffix(".pickle")
     exchange.write_bytes(pickle.dumps(inputs))
-    server = _server("litert" if path.suffix == ".tflite" else "tensorflow")
+    server = _server("portable" if path.suffix in PORTABLE_FORMATS else "tensorflow")
     print(path, file=server.stdin, flush=True)
     if server.stdout.readline() != "served\n":
         _server.cache_clear()
@@ -72,6 +76,7 @@ class LayerContract:
     """
 
     tolerance = 1e-4
+    is_portable_sionna = False
     half_precision_tolerance = 1e-4  # raise it only for layers that hold a neural network
 
     def make(self):
@@ -147,6 +152,38 @@ class LayerContract:
         whole, first = serve(tmp_path, x, x[:1])
         self.assert_close(whole, model(x))
         self.assert_close(first, whole[:1])
+
+    @tensorflow_only
+    @pytest.mark.slow
+    @pytest.mark.parametrize("ending", PORTABLE_FORMATS)
+    def test_portable_export(self, ending, tmp_path):
+        x, path = self.forms()[-1], tmp_path / f"model{ending}"
+        model = keras.Sequential(
+            [keras.Input(x.shape[1:], dtype=x.dtype.name, name="x"), self.make()]
+        )
+        expected = model(x)
+        if any(find_layers(model, SionnaChannel)) and not self.is_portable_sionna:
+            with pytest.raises(ValueError, match="leave out any `SionnaChannel`"):
+                model.export(path, PORTABLE_FORMATS[ending], verbose=False)
+            return
+        model.export(path, PORTABLE_FORMATS[ending], verbose=False)
+        [whole], [first] = serve(path, {"x": x}, {"x": x[:1]})
+        self.assert_close(whole, expected)
+        self.assert_close(first, whole[:1])
+
+    @tensorflow_only
+    def test_double_precision_comes_back(self):
+        layer, x = self.make(), self.example()
+        y = numpy(layer(x))
+        if not (np.iscomplexobj(x) and np.iscomplexobj(y)):
+            pytest.skip("does not map a signal to a signal")
+        double = numpy(layer(x.astype("complex128")))
+        assert (
+            double.dtype
+            == layer(keras.Input(x.shape[1:], dtype="complex128")).dtype
+            == "complex128"
+        )
+        self.assert_close(double, y)
 
     @pytest.mark.parametrize("policy", ["mixed_float16", "mixed_bfloat16"])
     def test_mixed_precision(self, policy):

@@ -34,7 +34,7 @@ def replica_scope():
 
 
 def check_that_replicas_draw_independently(scope):
-    makers = [lambda: knp.AWGNChannel(0, oversampling=1), lambda: knp.BroadcastChannel((3, 0))]
+    makers = [lambda: knp.AWGNChannel(0, oversampling=1), lambda: knp.BroadcastChannel((3, 0), 1)]
     if keras.backend.backend() == "tensorflow":
         makers.append(lambda: knp.SionnaChannel("TDL-C300", subcarrier_spacing=2e7))
     for make in makers:
@@ -56,7 +56,7 @@ def after_training(scope):
         amplified = knp.SignalPenalty(knp.ACPRLoss(weight=0.1))(amplified)
         outputs = knp.BussgangCompensator()(amplified, sent, amplified)
         model = keras.Model(inputs, outputs)
-        model.compile(keras.optimizers.SGD(0.02), "mse", metrics=[knp.ACPR(), knp.PAPR()])
+        model.compile(keras.optimizers.SGD(0.02), "mse", metrics=[knp.ACPR(4), knp.PAPR()])
         logs = model.fit(x, np.zeros((16, 48, 2)), batch_size=16, epochs=2, verbose=0).history
         return logs | {
             weight.path.split("/")[-1] + str(index): weight.numpy()

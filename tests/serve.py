@@ -1,6 +1,7 @@
 """Serves exported models without Keras: reads their paths from stdin, and answers beside each.
 
-SavedModels get TensorFlow alone. With the argument `litert`, there is only LiteRT's interpreter.
+SavedModels get TensorFlow alone. With the argument `portable`, there are only LiteRT and ONNX
+Runtime.
 """
 
 import pickle
@@ -26,13 +27,21 @@ def litert(path):
     return lambda named_inputs: [y for _, y in sorted(runner(**named_inputs).items())]
 
 
+def onnx(path):
+    from onnxruntime import InferenceSession
+
+    session = InferenceSession(path)
+    return lambda named_inputs: session.run(None, named_inputs)
+
+
 if __name__ == "__main__":
-    is_litert = sys.argv[1] == "litert"
-    for name in ["keras", "keras_noma_papr", "sionna"] + ["tensorflow"] * is_litert:
+    is_portable = sys.argv[1] == "portable"
+    for name in ["keras", "keras_noma_papr", "sionna"] + ["tensorflow"] * is_portable:
         sys.modules[name] = None  # importing it now fails
 
     for line in sys.stdin:
         path = Path(line.strip())
-        run, exchange = (litert if is_litert else saved_model)(path), path.with_suffix(".pickle")
+        run = {".tflite": litert, ".onnx": onnx}.get(path.suffix, saved_model)(path)
+        exchange = path.with_suffix(".pickle")
         exchange.write_bytes(pickle.dumps([run(x) for x in pickle.loads(exchange.read_bytes())]))
         print("served", flush=True)

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import keras_noma_papr as knp
+from keras_noma_papr.backend.sionna_bridge import sionna_phy
 from keras_noma_papr.evaluation import monte_carlo, qam_ber
-from keras_noma_papr.ops.sionna_bridge import sionna_phy
 from tests.harness import needs_sionna
-from tests.signals import gaussian, numpy, power, random_bits, rapp
+from tests.signals import acpr_db, gaussian, numpy, papr, power, random_bits, rapp
 
 pytestmark = [needs_sionna, pytest.mark.backends]
 
@@ -20,6 +20,35 @@ GRAPH_MODES = [None, "graph", "xla"] if ON_TENSORFLOW else [None]
 def phy():
     sionna_phy().config.seed = 0
     return sionna_phy()
+
+
+@pytest.mark.skipif(not ON_TENSORFLOW, reason="one version of Sionna is enough")
+def test_a_pusch_with_a_muted_antenna_on_sionnas_own_stream(phy):
+    config = phy.nr.PUSCHConfig(num_antenna_ports=2, precoding="codebook", tpmi=0)
+    config.carrier.n_size_grid = 6
+    grid = numpy(phy.nr.PUSCHTransmitter(config)(16)[0])
+    assert grid.shape == (16, 1, 2, 14, 72) and not grid[:, :, 1].any()
+    padded, prefixes = np.pad(grid, [(0, 0)] * 4 + [(220, 220)]), [44] + [36] * 13
+    stream = phy.ofdm.OFDMModulator(np.array(prefixes))(padded) * (512 / 72) ** 0.5
+    framing = knp.Framing(1, prefixes, fft_size=512, num_subcarriers=72)
+    np.testing.assert_allclose(numpy(knp.OFDMModulator(framing=framing)(grid)), stream, atol=1e-4)
+
+    symbols = np.fft.ifft(np.fft.ifftshift(padded[:, 0, 0], axes=-1)) * 512 / 72**0.5
+    loss = knp.PAPRLoss(framing=framing)(None, stream)
+    assert float(loss) == pytest.approx(papr(symbols).mean(), rel=1e-4)
+    measured = knp.ACPR(framing=framing)(None, knp.RAPPAmplifier()(stream))
+    assert float(measured) == pytest.approx(acpr_db(rapp(symbols), 72), abs=0.01)
+
+
+def test_the_framing_of_a_resource_grid(phy):
+    grid = phy.ofdm.ResourceGrid(3, 76, 15e3, cyclic_prefix_length=6, num_guard_carriers=(5, 6))
+    framing = knp.Framing.from_sionna(grid, oversampling=1)
+    x = phy.ofdm.ResourceGridMapper(grid)(
+        phy.mapping.QAMSource(2)([2, 1, 1, grid.num_data_symbols])
+    )
+    theirs = numpy(phy.ofdm.OFDMModulator(6)(x)) * (76 / 65) ** 0.5
+    np.testing.assert_allclose(numpy(knp.OFDMModulator(framing=framing)(x)), theirs, atol=1e-5)
+    assert framing.band == range(-33, 32)
 
 
 @pytest.mark.parametrize(("count", "prefix"), [(72, 0), (25, 4), (512, 36)])

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 
 import keras_noma_papr as knp
 from keras_noma_papr import design, evaluation, presets
-from keras_noma_papr.ops.compilation import compile_function
+from keras_noma_papr.backend.compilation import compile_function
 from keras_noma_papr.presets.recipes.learned_waveforms import RECIPES
 
 # Taper, clipping ratio in dB, passes.

@@ -2,18 +2,19 @@ import collections
 import math
 import statistics
 import warnings
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 
 from keras_noma_papr import checks
-from keras_noma_papr.callbacks.model_losses import penalty_losses
+from keras_noma_papr.backend.tensors import read
+from keras_noma_papr.callbacks.model_losses import check_losses, penalty_losses
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.losses.acpr import ACPRLoss
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
 from keras_noma_papr.losses.papr import PAPRLoss
-from keras_noma_papr.ops.backend import read
 
 __all__ = ["AdaptiveMultipliers"]
 
@@ -26,6 +27,7 @@ LIMITS = {
 LARGEST_CHANGE = 0.01
 WEIGHT_RANGE = (1e-5, 1e3)
 STEPS_PER_UPDATE = 10
+NOT_MEASURED = -1e9
 
 
 @register
@@ -41,6 +43,8 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
         papr_db: The limit for the `PAPRLoss`, on the mean of the symbols' linear PAPR.
         output_backoff_db: The limit for the `OutputBackOffLoss`.
         margin_db: How far below each limit to aim.
+        losses: Those that a training loop of your own calls directly. Make the callback before
+            the loop's step is traced.
 
     Attributes:
         measured: By the name of each limit, the mean in dB over the latest training batches.
@@ -59,8 +63,14 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
         papr_db: float | None = None,
         output_backoff_db: float | None = None,
         margin_db: float = 0.1,
+        losses: Sequence[SignalLoss] = (),
     ) -> None:
         super().__init__()
+        self.losses = check_losses(losses, SignalLoss)
+        for loss in self.losses:
+            loss.records_every_call = True
+        self._losses: dict[str, SignalLoss] = {}
+        self._updated_at = 0
         self.acpr_db = acpr_db if acpr_db is None else checks.acpr("acpr_db", acpr_db)
         self.papr_db, self.output_backoff_db = papr_db, output_backoff_db
         self.margin_db = checks.number("margin_db", margin_db, 0, 1)
@@ -82,6 +92,7 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
         self._losses = {name: self._find(name) for name in self.limits}
         for name, loss in self._losses.items():
             self._recent[name].clear()
+            loss.measured.assign(NOT_MEASURED)
             if hasattr(loss, "target_db"):
                 hinge_db = self.limits[name] - self.margin_db - self.hinge_below_aim_db
                 loss.slack.assign(loss.target_db - hinge_db)
@@ -90,15 +101,24 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
         self._updated_at = 0
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not self._losses:
+            raise ValueError("Expected a call to `on_train_begin()` before the loop's first step.")
+        if batch < self._updated_at:  # a loop has begun another epoch, and not said so
+            self._updated_at = 0
         steps = batch + 1 - self._updated_at
-        if steps >= STEPS_PER_UPDATE or batch + 1 == self.params.get("steps"):
+        last = (self.params or {}).get("steps", batch + 1)  # a loop's epoch may end at any step
+        if steps >= STEPS_PER_UPDATE or batch + 1 == last:
             self._updated_at = batch + 1
             self.update(self.model, steps, logs)  # on JAX, `self.model` fetches the variables
 
     def update(self, model: keras.Model, steps: int, logs: Any) -> None:
         """Moves each weight, `steps` after the last time."""
         for name, loss in self._losses.items():
-            value = read(loss.measured)
+            if (value := read(loss.measured)) == NOT_MEASURED:
+                raise ValueError(
+                    f"Expected the loop to have measured `{name}`. Call the model with "
+                    "`training=True`, and make this callback before the step is traced."
+                )
             value = 10 * math.log10(max(value, 1)) if name == "papr_db" else value
             if not math.isfinite(value):
                 raise FloatingPointError(f"Training diverged: {name}={value}. Lower the rate.")
@@ -125,10 +145,12 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
 
     def _find(self, name: str) -> SignalLoss:
         kind = LIMITS[name][0]
-        found: list[SignalLoss] = penalty_losses(self.model, kind)
+        found = [loss for loss in self.losses if isinstance(loss, kind)]
+        in_model: list[SignalLoss] = penalty_losses(self.model, kind)
+        found += [loss for loss in in_model if loss not in found]
         if len(found) != 1:
             raise ValueError(
                 f"Expected one {kind.__name__} for the limit `{name}`, in a `SignalPenalty` layer "
-                f"or in a link's `penalties`; not in `compile`. Received: {len(found)}"
+                f"or a link's `penalties`, or in this callback's `losses`. Received: {len(found)}"
             )
         return found[0]

@@ -5,9 +5,13 @@ import keras
 import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.callbacks.model_losses import compiled_losses, refresh_compiled_losses
+from keras_noma_papr.backend.graph import find_layers
+from keras_noma_papr.callbacks.model_losses import (
+    check_losses,
+    compiled_losses,
+    refresh_compiled_losses,
+)
 from keras_noma_papr.configurable import Configurable, register
-from keras_noma_papr.layers.base import find_layers
 from keras_noma_papr.losses.weighted_user import UserWeights, WeightedUserLoss
 
 __all__ = ["AdaptiveUserWeights"]
@@ -33,6 +37,8 @@ class AdaptiveUserWeights(Configurable, keras.callbacks.Callback):
         fairness: Instead of targets: `"max_min"` makes the worst error rate least, and
             `"proportional"` the product of the error rates.
         step: From 0 to 1. Smaller steps are slower and calmer.
+        losses: The `WeightedUserLoss`, if a training loop of your own calls it directly. Give
+            `on_epoch_end` the error rates in its logs, as `ser_0`, `ser_1` and so on.
 
     Attributes:
         rates: The users' error rates in the last epoch.
@@ -47,8 +53,10 @@ class AdaptiveUserWeights(Configurable, keras.callbacks.Callback):
         targets: Sequence[float | None] | None = None,
         fairness: str | None = None,
         step: float = 0.5,
+        losses: Sequence[WeightedUserLoss] = (),
     ) -> None:
         super().__init__()
+        self.losses = check_losses(losses, WeightedUserLoss)
         if (targets is None) == (fairness is None):
             raise ValueError("Expected either `targets` or `fairness`, and not both.")
         self.targets, self.fairness = targets, fairness
@@ -84,16 +92,19 @@ class AdaptiveUserWeights(Configurable, keras.callbacks.Callback):
         return new / new.sum()
 
     def on_train_begin(self, logs: Any = None) -> None:
-        losses = compiled_losses(self.model, WeightedUserLoss)
+        losses = self.losses or compiled_losses(self.model, WeightedUserLoss)
         if len(losses) != 1:
-            raise ValueError("Expected a model compiled with one WeightedUserLoss to adapt.")
+            raise ValueError(
+                "Expected a model compiled with one WeightedUserLoss to adapt, or that loss in "
+                "this callback's `losses`."
+            )
         self.loss, count = losses[0], len(losses[0].weights)
         if self.targets is not None and len(self.targets) != count:
             what = f"one error rate for each of {count} users"
             raise ValueError(checks.expected("targets", what, self.targets))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        users = range(len(self.loss.weights))
+        users, logs = range(len(self.loss.weights)), logs or {}
         kinds = [x for x in ("val_ser", "val_ber", "ser", "ber") if f"{x}_0" in logs]
         if not kinds or any(f"{kinds[0]}_{user}" not in logs for user in users):
             raise ValueError(
@@ -102,7 +113,9 @@ class AdaptiveUserWeights(Configurable, keras.callbacks.Callback):
             )
         self.rates = tuple(float(logs[f"{kinds[0]}_{user}"]) for user in users)
         self.loss.weights = tuple(self.updated(self.loss.weights, self.rates))
-        if not any(find_layers(self.model, UserWeights)):  # a link tracks the weights itself
+        if not self.losses and not any(
+            find_layers(self.model, UserWeights)
+        ):  # a link tracks the weights itself
             refresh_compiled_losses(self.model)
 
     def on_train_end(self, logs: Any = None) -> None:

@@ -1,9 +1,11 @@
+from collections.abc import Sequence
 from typing import Any
 
 import keras
 
 from keras_noma_papr import checks
 from keras_noma_papr.callbacks.model_losses import (
+    check_losses,
     compiled_losses,
     penalty_losses,
     refresh_compiled_losses,
@@ -26,13 +28,17 @@ class GradualLossScheduler(Configurable, keras.callbacks.Callback):
         start_epoch: The first epoch, counted from 0, in which the weights are above 0.
         ramp_epochs: The number of epochs over which they rise in equal steps. They are full in
             the last of these, and at once with 0 or 1.
+        losses: Those that a training loop of your own calls directly.
 
     >>> [GradualLossScheduler(start_epoch=2, ramp_epochs=2).share(epoch) for epoch in range(5)]
     [0.0, 0.0, 0.5, 1.0, 1.0]
     """
 
-    def __init__(self, start_epoch: int, ramp_epochs: int = 0) -> None:
+    def __init__(
+        self, start_epoch: int, ramp_epochs: int = 0, losses: Sequence[SignalLoss] = ()
+    ) -> None:
         super().__init__()
+        self.losses = check_losses(losses, SignalLoss)
         self.start_epoch = checks.integer("start_epoch", start_epoch, 0)
         self.ramp_epochs = checks.integer("ramp_epochs", ramp_epochs, 0)
 
@@ -48,12 +54,13 @@ class GradualLossScheduler(Configurable, keras.callbacks.Callback):
 
     def _apply(self, share: float) -> None:
         compiled = compiled_losses(self.model, SignalLoss)
-        found = compiled + penalty_losses(self.model, SignalLoss)
+        found = self.losses + compiled + penalty_losses(self.model, SignalLoss)
         losses = [loss for loss in found if loss.tap != "symbol_error"]
         if not losses:
             raise ValueError(
                 "Expected a PAPRLoss or an ACPRLoss for GradualLossScheduler to schedule. Add one "
-                "with `SignalPenalty`, in a link's `penalties` or in `compile`. Received: none"
+                "with `SignalPenalty`, in a link's `penalties` or in `compile`, or give it to this "
+                "callback as `losses`. Received: none"
             )
         is_change = any(abs(float(loss.gate.numpy()) - share) > 1e-6 for loss in compiled)
         for loss in losses:

@@ -27,7 +27,9 @@ class Steering(AdaptiveMultipliers):
     def __init__(
         self, specification: Specification, backoff_db: float, acpr_gap_db: float, snr_db: float
     ) -> None:
-        super().__init__(**specification.limits)
+        super().__init__(
+            specification.acpr_db, specification.papr_db, specification.output_backoff_db
+        )
         self.backoff_db, self.acpr_gap_db = backoff_db, acpr_gap_db
         self.highest_snr_db = snr_db + SNR_REACH_DB
         self.ber = min(specification.ber * TRAINING_BER_FACTOR, HIGHEST_TRAINING_BER)

@@ -4,11 +4,11 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.ofdm.link import OFDMLink
 from keras_noma_papr.links.random_bits import RandomBits
 from keras_noma_papr.links.waveforms.learned.clipping import LearnedClipping
 from keras_noma_papr.losses.papr import PAPRLoss
-from keras_noma_papr.ops.backend import Tensor
 
 __all__ = ["train_transmitter"]
 

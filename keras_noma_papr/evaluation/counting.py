@@ -1,14 +1,21 @@
 """Error counts, and confidence intervals that allow for errors that come in clusters."""
 
+from typing import Any
+
 import numpy as np
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.base import BitLayout
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.qam import wrong_bits
 
 # XLA is slow to reduce over an axis up to this length.
 SHORT_SYMBOL = 8
+
+# With errors in fewer examples than this, a sample does not show how its errors cluster.
+MIN_EXAMPLES_IN_ERROR = 10
+# The unseen example's errors, in cluster sizes. 3 keeps the coverage in Rayleigh and Rician fading.
+UNSEEN_CLUSTERS = 3
 
 
 def count_errors(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
@@ -35,12 +42,14 @@ class ErrorCounter:
         self.examples = np.zeros(num_points, "int64")
         self.errors = np.zeros((num_points, *self.trials.shape), "int64")
         self.squares = np.zeros(self.errors.shape)
+        self.examples_in_error = np.zeros_like(self.errors)
 
     def add(self, point: int, counts: np.ndarray) -> None:
         """Takes what `count_errors` returns."""
         counts = np.hstack([counts.sum(axis=1, keepdims=True), counts]).astype("int64")
         self.errors[point] += counts.sum(axis=2)
         self.squares[point] += np.sum(counts * counts, axis=2)
+        self.examples_in_error[point] += np.count_nonzero(counts, axis=2)
         self.examples[point] += counts.shape[2]
 
     def rates(self) -> np.ndarray:
@@ -51,20 +60,35 @@ class ErrorCounter:
 
         Examples are independent, but the errors within one are not. The spread of the errors per
         example, over that of independent errors, says how many trials count as one.
+
+        A small sample tends to miss the rare deep fade that causes most errors. Clopper and
+        Pearson's high end allows for one more error than was seen; here, one more bad example.
         """
         from scipy.stats import beta
 
-        examples, rate = self.examples[:, None, None], self.rates()
-        variance = self.squares / examples - (self.errors / examples) ** 2
-        independent = self.trials * rate * (1 - rate)
-        is_measured = (independent > 0) & (examples > 1)
-        cluster = np.divide(variance, independent, out=np.zeros(rate.shape), where=is_measured)
-        # Without errors there is no spread to measure. Take the largest on the curve, or failing
-        # that the worst case, in which whole examples fail together.
-        largest = np.where(self.errors >= 10, cluster, 0).max(axis=0)
-        cluster = np.where(is_measured, cluster, np.where(largest > 0, largest, self.trials))
-        trials = examples * self.trials / np.clip(cluster, 1, self.trials)
-        hits, tail = rate * trials, (1 - confidence) / 2
-        low = beta.ppf(tail, hits, trials - hits + 1)
-        high = beta.ppf(np.where(hits > 0, 1 - tail, confidence), hits + 1, trials - hits)
+        examples = self.examples[:, None, None]
+        cluster = self._cluster_sizes(self.errors, self.squares, examples)
+        trials, hits = examples * self.trials / cluster, self.errors / cluster
+        low = beta.ppf((1 - confidence) / 2, hits, trials - hits + 1)
+
+        # Where the spread cannot be measured, take the largest on the curve, or failing that the
+        # worst case, in which whole examples fail together.
+        is_measured = self.examples_in_error >= MIN_EXAMPLES_IN_ERROR
+        largest = np.where(is_measured, cluster, 0).max(axis=0)
+        assumed = np.maximum(cluster * (self.errors > 0), np.where(largest, largest, self.trials))
+        assumed = np.where(is_measured, cluster, assumed)
+        unseen = np.minimum(1 + UNSEEN_CLUSTERS * (assumed - 1), self.trials)
+        errors = self.errors + unseen
+        cluster = self._cluster_sizes(errors, self.squares + unseen**2, examples + 1)
+        trials, hits = (examples + 1) * self.trials / cluster, errors / cluster
+        level = np.where(self.errors > 0, (1 + confidence) / 2, confidence)
+        high = beta.ppf(level, hits, trials - hits)
         return np.stack([np.nan_to_num(low, nan=0), np.nan_to_num(high, nan=1)], axis=-1)
+
+    def _cluster_sizes(self, errors: Any, squares: Any, examples: Any) -> np.ndarray:
+        mean = errors / examples
+        independent = mean * (1 - mean / self.trials)
+        worst = np.broadcast_to(self.trials, mean.shape).astype(float)
+        is_defined = (independent > 0) & (examples > 1)
+        ratio = np.divide(squares / examples - mean**2, independent, out=worst, where=is_defined)
+        return np.clip(ratio, 1, self.trials)

@@ -5,12 +5,12 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import batches, borrowed, compiled, layout_of
+from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.links.base import Link
 from keras_noma_papr.links.ofdm.link import OFDMLink
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import to_iq
-from keras_noma_papr.ops.qam import check_bits_per_symbol, qam_map
 
 __all__ = ["evm"]
 
@@ -39,13 +39,15 @@ def evm(
     if isinstance(link, Link) and not isinstance(link, OFDMLink):
         raise TypeError(checks.expected("link", "an OFDMLink, which sends QAM symbols", link))
     layout = layout_of(link, num_bits, bits_per_symbol)
-    size = check_bits_per_symbol(layout.bits_per_symbol[0])
+    if bits_per_symbol is None and not isinstance(link, Link):
+        raise ValueError(checks.expected("bits_per_symbol", "given for a link of your own", None))
+    mapper = QAMMapper(layout.bits_per_symbol[0])
     receive = compiled(link, _estimates) if isinstance(link, OFDMLink) else link
     gram = np.zeros((2, 2), complex)
     with borrowed(link, seed):
         for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):
             bits = keras.ops.cast(bits, "float32")
-            pair = ops.stack([qam_map(bits, size), to_iq(receive(bits), "the link's output")])
+            pair = ops.stack([mapper(bits), to_iq(receive(bits), "the link's output")])
             rows = (ops.convert_to_numpy(pair)[:, :count] @ [1, 1j]).reshape(2, -1)
             gram += rows @ rows.conj().T
     return float(np.sqrt(np.maximum((gram[0, 0] * gram[1, 1]).real / abs(gram[0, 1]) ** 2 - 1, 0)))

@@ -8,11 +8,11 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulators import simulator_for
 from keras_noma_papr.links.base import BitLayout, Link
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.units import from_db
 
 __all__ = ["AchievableRates", "achievable_rates", "broadcast_capacity"]

@@ -1,22 +1,26 @@
 """The back-off that meets an ACPR, and the SNR that meets an error rate."""
 
 import math
+import sys
 from typing import Any
 
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.graph import find_layers
 from keras_noma_papr.evaluation.backoff_search import least_backoff
 from keras_noma_papr.evaluation.error_rate import error_rates
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.evaluation.signal_quality import spectrum
 from keras_noma_papr.evaluation.simulators import simulator_for
 from keras_noma_papr.layers.back_off import BackOff
-from keras_noma_papr.layers.base import find_layers
 
 __all__ = ["backoff_for_acpr", "snr_for_ber"]
 
 LOWEST_SNR_DB, HIGHEST_SNR_DB = -20.0, 70.0
+
+# Fewer would leave the SNR uncertain by more than about 0.3 dB.
+FEWEST_ERRORS = 20
 
 
 def backoff_for_acpr(link: Any, acpr_db: float, **options: Any) -> float:
@@ -58,7 +62,8 @@ def snr_for_ber(
     Args:
         link: Anything that `error_rates` takes.
         rate: `"ser"` applies the target to the symbol or message error rate.
-        options: Passed on to `error_rates`.
+        options: Passed on to `error_rates`. `max_examples` limits each point of the search, and
+            `num_examples` fixes it; too few to see `ber` are an error.
 
     >>> round(snr_for_ber(OFDMLink(input_backoff_db=30), 1e-3, progress=False) - 30, 1)
     9.8
@@ -69,8 +74,15 @@ def snr_for_ber(
     if checks.one_of("rate", rate, ("ber", "ser")) == "ser":
         trials //= layout.bits_per_symbol
 
+    most, exactly = options.pop("max_examples", None), options.get("num_examples")
+    for name, count in (("max_examples", most), ("num_examples", exactly)):
+        fewest = math.ceil(FEWEST_ERRORS / ber / trials.min())
+        if count is not None and checks.integer(name, count) < fewest:
+            what = f"at least {fewest}, to see {FEWEST_ERRORS} errors at a rate of {ber:g}"
+            raise ValueError(checks.expected(name, what, count))
+
     def crossing(points: np.ndarray, errors: int) -> float:
-        examples = math.ceil(errors / ber / trials.min())
+        examples = min(math.ceil(errors / ber / trials.min()), most or sys.maxsize)
         # Points well above the target stop early; those near it run to the limit.
         result = error_rates(link, points, min_errors=3 * errors, max_examples=examples, **options)
         worst = getattr(result, f"user_{rate}").max(axis=1)

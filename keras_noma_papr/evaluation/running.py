@@ -10,9 +10,11 @@ import keras
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.compilation import compile_function
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.links.base import BitLayout, Link
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import compile_function
+from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
 
 # Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
 BITS_PER_BATCH = 2**17
@@ -20,9 +22,14 @@ MAX_BITS_PER_EXAMPLE = 2**24
 
 
 def compiled(link: keras.Model, function: Callable[..., Any]) -> Callable[[Any], Any]:
-    """`function(link, inputs)`, traced once for the life of the link."""
+    """`function(link, inputs)`, traced once for the life of one of our links or halves.
+
+    A model of the user's own is traced anew, since it may have been changed in any way.
+    """
+    if not isinstance(link, Model):
+        return compile_function(functools.partial(function, link), link)
     # Inside a plain object, Keras neither tracks nor saves the cache.
-    cache = vars(link).setdefault("_compiled", types.SimpleNamespace(functions={})).functions
+    cache = link.__dict__.setdefault("_compiled", types.SimpleNamespace(functions={})).functions
     if function not in cache:
         cache[function] = compile_function(functools.partial(function, link), link)
     return cache[function]
@@ -67,7 +74,7 @@ def batches(
 
 def layout_of(link: Any, num_bits: Any = None, bits_per_symbol: Any = None) -> BitLayout:
     """The layout of a link's bits, from the link itself or from what the caller says of it."""
-    if isinstance(link, Link):
+    if isinstance(link, Link | OFDMTransmitter):
         num_bits = link.layout.bits_per_user if num_bits is None else num_bits
         bits_per_symbol = bits_per_symbol or link.layout.bits_per_symbol
     checks.instance("link", link, Callable, "a link, a Keras model or a function")

@@ -1,7 +1,9 @@
 """The peaks and the spectrum of a link's signal.
 
 Each function takes an OFDM link. In its place, your own Keras model or function from bits to the
-samples to measure also works, with `num_bits`, and `oversampling` and `cyclic_prefix` if needed.
+samples to measure also works. What the model does not show is given by name: `num_bits`, the
+amplifier's `saturation`, and `oversampling`, `cyclic_prefix`, `framing` and `antenna_axes` as in
+`ACPRLoss`.
 """
 
 import dataclasses
@@ -11,13 +13,12 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.signal_source import SignalSource
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.fourier import dft
+from keras_noma_papr.ops.fourier import centred, dft
 from keras_noma_papr.ops.iq import squared_magnitude
-from keras_noma_papr.ops.ofdm import count_subcarriers
-from keras_noma_papr.ops.power import acpr_db, papr
+from keras_noma_papr.ops.power import acpr_db, papr, sum_by_antenna
 from keras_noma_papr.ops.units import to_db
 
 __all__ = ["PAPRDistribution", "Spectrum", "papr_ccdf", "spectrum"]
@@ -25,6 +26,7 @@ __all__ = ["PAPRDistribution", "Spectrum", "papr_ccdf", "spectrum"]
 # This many bits fix the ACPR within about 0.03 dB at -28 dB, and 0.1 dB at -45 dB.
 SPECTRUM_BITS = 2**20
 PAPR_STEP_DB = 0.01
+SILENCE = "Expected `link` to send a signal. Received: only zeros"
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -55,8 +57,9 @@ class Spectrum(Result):
     Attributes:
         frequency: In units of the occupied band, which runs from -1/2 to 1/2.
         psd_db: Power per band, so that a flat signal of power 1 reads 0 dB in its band.
-        acpr_db: The worse adjacent band over the main band. NaN below 3 times oversampling.
-        output_backoff_db: The amplifier's saturated power, by default 1, over the signal's power.
+        acpr_db: The worse adjacent band over the main band, at the worst antenna. NaN below 3 times
+            oversampling.
+        output_backoff_db: The saturated power of the last amplifier, or 1, over the signal's power.
     """
 
     frequency: np.ndarray
@@ -74,14 +77,18 @@ def papr_ccdf(
 ) -> PAPRDistribution:
     """The distribution of the PAPR of single symbols, before the amplifier, to 0.01 dB.
 
+    Silent symbols and muted antennas are left out.
+
     >>> round(papr_ccdf(OFDMLink(), 20_000).at(1e-2))
     10
     """
     source = SignalSource(link, "transmitter", **own_link)
     counts = np.zeros(round(100 / PAPR_STEP_DB), "int64")
     for values in source.measure(papr, num_examples, seed):
-        steps = np.ceil(to_db(np.maximum(values.ravel(), 1)) / PAPR_STEP_DB).astype(int)
+        steps = np.ceil(to_db(np.maximum(values[values > 0], 1)) / PAPR_STEP_DB).astype(int)
         counts += np.bincount(steps, minlength=len(counts))
+    if not counts.any():
+        raise ValueError(SILENCE)
     counts, total = np.trim_zeros(counts, "b"), int(counts.sum())
     levels = np.round(PAPR_STEP_DB * np.arange(len(counts)), 2)
     return PAPRDistribution(levels, (total - np.cumsum(counts)) / total, total)
@@ -98,19 +105,30 @@ def spectrum(
     source = SignalSource(link, "amplifier", **own_link)
     if num_examples is None:
         num_examples = -(-SPECTRUM_BITS // source.layout.num_bits)
-    total, rows = np.zeros(1), 0
-    for powers in source.measure(_bin_powers, num_examples, seed):
-        powers = powers.reshape(-1, powers.shape[-1])
-        total, rows = total + powers.sum(axis=0), rows + len(powers)
-    powers, size = total / (rows * len(total)), len(total)
-    count = count_subcarriers((size,), source.framing[0], 0)
-    acpr = np.nan
-    if size >= 3 * count:
-        bands = powers[size // 2 - 3 * count // 2 :][: 3 * count].reshape(3, count).sum(axis=1)
+    totals, rows = 0.0, 0
+    for values in source.measure(_bin_powers, num_examples, seed):
+        framing = source.framing
+        assert framing is not None
+        rows += values[..., 0].size
+        values = values.sum(axis=-2) if framing.is_stream else values
+        by_antenna = sum_by_antenna(ops.convert_to_tensor(values), source.antenna_axes)
+        totals = totals + ops.convert_to_numpy(by_antenna).astype(float)
+    if not np.any(totals):
+        raise ValueError(SILENCE)
+    return _spectrum(np.asarray(totals) / rows, framing, source.saturation)
+
+
+def _spectrum(energies: np.ndarray, framing: Any, saturation: float) -> Spectrum:
+    """From each antenna's share `[antennas, bins]` of the mean symbol's energy."""
+    size, band = framing.symbol_size, framing.band
+    powers, acpr = energies.sum(axis=0) / size, np.nan
+    if size >= 3 * len(band):
+        bins = (size // 2 + np.arange(band.start - len(band), band.stop + len(band))) % size
+        bands = energies[:, bins].reshape(-1, 3, len(band)).sum(axis=-1)
         acpr = float(acpr_db(ops.convert_to_tensor(bands, "float32")))
-    frequency = (np.arange(size) - size // 2) / count
-    backoff = float(to_db(source.saturation**2 / powers.sum()))
-    return Spectrum(frequency, to_db(powers * count + 1e-30), acpr, backoff)
+    frequency = (np.array(centred(size)) - band[len(band) // 2]) / len(band)
+    backoff = float(to_db(saturation**2 / powers.sum()))
+    return Spectrum(frequency, to_db(powers * len(band) + 1e-30), acpr, backoff)
 
 
 def _bin_powers(x: Tensor) -> Tensor:

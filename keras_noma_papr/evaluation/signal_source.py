@@ -9,50 +9,74 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.graph import ancestors, symbolic_outputs
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import batches, borrowed, compiled, finite, layout_of
+from keras_noma_papr.framed import Framed, upstream_framing
+from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.model import Model
 from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
+from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import to_iq
-from keras_noma_papr.ops.ofdm import remove_prefix
+from keras_noma_papr.ops.power import check_antenna_axes
 
 
-class SignalSource:
+class SignalSource(Framed):
     """A link's signal at one tap, or the output of the caller's own model."""
+
+    _title = "the measurement"
 
     def __init__(
         self,
         link: Any,
         tap: str,
         num_bits: int | None = None,
-        oversampling: int = 4,
-        cyclic_prefix: int = 0,
-        saturation: float = 1.0,
+        oversampling: int | None = None,
+        cyclic_prefix: Any = None,
+        saturation: float | None = None,
+        framing: Framing | None = None,
+        antenna_axes: Any = None,
     ) -> None:
         self.link, self.tap, self.layout = link, tap, layout_of(link, num_bits)
-        if isinstance(link, AmplifiedLink):
-            oversampling, cyclic_prefix = link.oversampling, link.cyclic_prefix
-            saturation = link.amplifier.saturation
-        self.framing = checks.framing(oversampling, cyclic_prefix)
+        self.antenna_axes = check_antenna_axes(antenna_axes)
+        self.set_framing(oversampling, cyclic_prefix, framing)
+        outputs = symbolic_outputs(link)[:1]
+        amplifiers = [x for y in outputs for x, _ in ancestors(y) if isinstance(x, Amplifier)]
+        if isinstance(link, Model):
+            checks.instance("link", link, AmplifiedLink | OFDMTransmitter, "one that sends OFDM")
+            self.see(link.grid.framing)
+            amplifiers = [link.amplifier] if isinstance(link, AmplifiedLink) else []
+        for output in outputs:
+            self.see(upstream_framing(output))
+        if saturation is None:
+            saturation = amplifiers[0].saturation if amplifiers else 1.0
         self.saturation = checks.positive("saturation", saturation)
 
     def measure(self, statistic: Callable, num_examples: int, seed: int) -> Iterator[np.ndarray]:
-        """The statistic of each symbol, a batch at a time."""
+        """The statistic of each symbol without its prefix, a batch at a time."""
         checks.integer("num_examples", num_examples)
-        function = _statistic_of_bits(statistic, self.tap, self.framing)
-        is_model = isinstance(self.link, keras.Model) and self.link.built
-        run = compiled(self.link, function) if is_model else functools.partial(function, self.link)
+        run: Callable[[Tensor], Tensor] = functools.partial(self._of_own_model, statistic)
+        if isinstance(self.link, Model):
+            run = compiled(self.link, _statistic_of_link(statistic, self.tap))
+        elif isinstance(self.link, keras.Model) and self.link.built:
+            run = compiled(self.link, lambda _, bits: self._of_own_model(statistic, bits))
         with borrowed(self.link, seed):
             for bits, count in batches(self.layout, num_examples, seed):
                 yield finite(run(bits))[:count]
 
+    def _of_own_model(self, statistic: Callable, bits: Tensor) -> Tensor:
+        signal = to_iq(self.link(ops.cast(bits, "float32")), "the link's output")
+        if self.tap == "amplifier":  # a spectrum needs the whole framing, and a PAPR does not
+            self.see(self.framing_of(signal))
+        return statistic(self.symbols_of(signal))
+
 
 @functools.cache
-def _statistic_of_bits(statistic: Callable, tap: str, framing: tuple[int, int]) -> Callable:
+def _statistic_of_link(statistic: Callable, tap: str) -> Callable:
     def function(link: Any, bits: Tensor) -> Tensor:
-        if isinstance(link, AmplifiedLink):
-            signal = link.transmit(bits)[tap]
-        else:
-            signal = to_iq(link(ops.cast(bits, "float32")), "the link's output")
-        return statistic(remove_prefix(signal, *framing))
+        is_whole = isinstance(link, AmplifiedLink)
+        signal = link.transmit(bits)[tap] if is_whole else keras.tree.flatten(link(bits))[0]
+        return statistic(link.grid.framing.symbols(signal))
 
     return function

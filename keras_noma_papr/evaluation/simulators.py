@@ -8,15 +8,15 @@ import keras
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.compilation import compile_function
+from keras_noma_papr.backend.graph import find_layers
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import compiled, finite, layout_of
-from keras_noma_papr.layers.base import find_layers
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.links.base import BitLayout, Link
 from keras_noma_papr.links.noma.detectors import SICNet
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import compile_function
 from keras_noma_papr.ops.messages import bits_to_messages, labels
 
 # From a layout, bits and their logits to values with the examples on the last axis. It is compiled.
@@ -69,6 +69,7 @@ class _ModelSimulator(Simulator):
                 f"Otherwise pass a function `(bits, snr_db) -> logits`. Received: {len(channels)}"
             )
         self.channel = channels[0]
+        self.predict: Callable[[Any], Any] | None = None
         if any(own.wiring == "as_published" for own in find_layers(link, SICNetReceiver)):
             self.needs = SICNet(wiring="as_published").needs
 
@@ -80,9 +81,17 @@ class _ModelSimulator(Simulator):
             self.channel.checked_snr(point.tolist())
         return points
 
+    def _output(self, x: np.ndarray) -> np.ndarray:
+        if self.predict is None:
+            if not self.link.built:  # its variables must exist before it is compiled
+                self.link(x)
+            # Keras's `predict` would go on running the model as it was before a layer was added.
+            self.predict = compiled(self.link, lambda model, x: model(x, training=False))
+        return keras.ops.convert_to_numpy(self.predict(x))
+
     def logits(self, bits: np.ndarray, snr_db: Any) -> np.ndarray:
         self.channel.snr_db = snr_db
-        return self.link.predict_on_batch(bits.astype("float32"))
+        return self._output(bits.astype("float32"))
 
 
 class _MessageSimulator(_ModelSimulator):
@@ -91,7 +100,7 @@ class _MessageSimulator(_ModelSimulator):
     def logits(self, bits: np.ndarray, snr_db: Any) -> np.ndarray:
         self.channel.snr_db, sizes = snr_db, self.layout.bits_per_user
         messages = keras.ops.convert_to_numpy(bits_to_messages(bits, sizes))
-        scores = self.link.predict_on_batch(messages.astype("int32"))
+        scores = self._output(messages.astype("int32"))
         if np.shape(scores) == bits.shape:  # bit logits already
             return scores
         if np.shape(scores)[1:] != (len(sizes), 2 ** max(sizes)):

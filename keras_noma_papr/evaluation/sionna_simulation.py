@@ -3,9 +3,9 @@ from collections.abc import Callable
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.sionna_bridge import sionna_phy
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.base import Link
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.sionna_bridge import sionna_phy
 from keras_noma_papr.ops.units import ebno_to_snr_db
 
 __all__ = ["monte_carlo"]

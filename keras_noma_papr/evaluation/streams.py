@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import compiled, finite
 from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import pairs
 from keras_noma_papr.ops.stream import join
 from keras_noma_papr.standards.nr import NRCarrier, check_carrier

@@ -13,10 +13,13 @@ from keras_noma_papr.layers.amplifiers.saleh import SalehAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
+from keras_noma_papr.layers.calibration import calibrate
 from keras_noma_papr.layers.channels.block_fading import BlockFading
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel, BroadcastChannel
+from keras_noma_papr.layers.demapper import QAMDemapper
+from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
 from keras_noma_papr.layers.noma.decoder import SICNetDecoder
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
@@ -25,7 +28,6 @@ from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.layers.noma.subcarriers import SubcarrierDemapper, SubcarrierMapper
 from keras_noma_papr.layers.ofdm import BandPassFilter, OFDMDemodulator, OFDMModulator
 from keras_noma_papr.layers.power_normalization import PowerNormalization
-from keras_noma_papr.layers.qam import QAMDemapper, QAMMapper
 from keras_noma_papr.layers.signal_penalty import SignalPenalty
 
 __all__ = [
@@ -61,4 +63,5 @@ __all__ = [
     "SubcarrierMapper",
     "SuperpositionEncoder",
     "UserReceiver",
+    "calibrate",
 ]

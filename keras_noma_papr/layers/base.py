@@ -1,18 +1,22 @@
 """What all layers share."""
 
-from collections.abc import Iterator
-from typing import Any, TypeVar
+import numbers
+from typing import Any
 
 import keras
 import numpy as np
 
+from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor, is_traced
 from keras_noma_papr.configurable import Configurable
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.framed import Framed, upstream_framing
 from keras_noma_papr.ops.iq import Shape, signal_shape, spec_in_form_of
 
 __all__ = ["SignalLayer"]
 
-T = TypeVar("T")
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
 class Layer(Configurable, keras.layers.Layer):
@@ -20,6 +24,11 @@ class Layer(Configurable, keras.layers.Layer):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "dtype": "float32"})
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # Sionna's blocks take the noise power by position, where Keras refuses a plain number.
+        later = [np.asarray(x, "float32") if is_number(x) else x for x in args[1:]]
+        return super().__call__(*args[:1], *later, **kwargs)
 
     def add_state(self, name: str, value: Any) -> keras.Variable:
         """A saved, untrained weight. Unlike an attribute, it can change without a retrace."""
@@ -56,7 +65,36 @@ class SignalLayer(Layer):
         return self.compute_output_spec(keras.KerasTensor(input_shape, dtype)).shape
 
 
-def find_layers(model: keras.Layer, kind: type[T]) -> Iterator[T]:
-    """Every layer of this kind in `model`, however deeply nested."""
-    # `Model.layers` stops at the first level, and plain layers have no public list at all.
-    return (layer for layer in model._flatten_layers() if isinstance(layer, kind))
+class FramedLayer(Framed, SignalLayer):
+    """Base of the signal layers that take their framing from upstream."""
+
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> Any:
+        self.see(upstream_framing(signal))
+        return super().compute_output_spec(signal, *args, **kwargs)
+
+    def band_share(self, signal: Tensor) -> float:
+        """The share of white noise that falls in the signal's occupied band."""
+        self.look_upstream(self)
+        framing = self.required_framing(signal_shape(signal))
+        has_unused_bins = framing.num_subcarriers or framing.num_guard_carriers
+        return (self.framing_of(signal) if has_unused_bins else framing).band_share
+
+
+def check_constant(name: str, value: Any) -> None:
+    """Refuses a constructor argument that the user expects the layer to follow."""
+    if any(is_traced(part) or hasattr(part, "assign") for part in keras.tree.flatten(value)):
+        what = f"a number. Give a variable or a traced tensor in the call: `layer(x, {name}=...)`"
+        raise TypeError(checks.expected(name, what, value))
+
+
+def on_leading_axes(name: str, values: Tensor, shape: tuple[Tensor, ...]) -> Tensor:
+    """`values`, ready to broadcast against `shape` from the left, as Sionna aligns `no`."""
+    pairs = zip(values.shape, shape, strict=False)
+    known = [(a, b) for a, b in pairs if isinstance(a, int) and isinstance(b, int)]
+    if len(values.shape) > len(shape) or any(a not in (1, b) for a, b in known):
+        raise ValueError(
+            f"Expected `{name}` to be a number, or to match the leading axes of the signal. "
+            f"Received: shape={tuple(values.shape)}"
+        )
+    missing = len(shape) - len(values.shape)
+    return keras.ops.reshape(values, (*keras.ops.shape(values), *[1] * missing))

@@ -2,14 +2,20 @@ from typing import Any
 
 from keras import ops
 
+from keras_noma_papr.backend.graph import ancestors
+from keras_noma_papr.backend.tensors import Tensor, read, require
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.running_estimate import RunningEstimate
-from keras_noma_papr.ops.backend import Tensor, read, require
 from keras_noma_papr.ops.iq import divide, in_form_of, squared_magnitude, to_iq
-from keras_noma_papr.ops.power import bussgang_gain, count_of_samples
+from keras_noma_papr.ops.power import bussgang_gain
 
 __all__ = ["BussgangCompensator"]
+
+ADVICE = (
+    "Call `layer.adapt(x, y)` on the amplifier's input and output, or train with "
+    "`layer(received, amplifier_input=x, amplifier_output=y)`."
+)
 
 
 @register
@@ -20,11 +26,12 @@ class BussgangCompensator(SignalLayer):
     saved with the model, and there are two ways to set it:
 
     - `layer(received, amplifier_input=x, amplifier_output=y)` uses the batch's gain in training,
-      and tracks it for inference;
+      and `fit` or `calibrate` stores it for inference;
     - `layer.adapt(x, y)` measures it once, for a `Sequential`.
 
-    Without a gain the layer raises, or gives NaN in compiled code. Eq. 5 of Huleihel et al. is
-    the conjugate of this gain, which is the same only while the amplifier keeps the phase.
+    Without a gain, and after a `BackOff` upstream is changed, the layer raises, or gives NaN in
+    compiled code. Eq. 5 of Huleihel et al. is the conjugate of this gain, which is the same only
+    while the amplifier keeps the phase.
 
     >>> x = np.ones((4, 8), "complex64")
     >>> layer = BussgangCompensator()
@@ -35,7 +42,7 @@ class BussgangCompensator(SignalLayer):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.estimate = RunningEstimate(2)
+        self.estimate = RunningEstimate(2, is_gain=True)
 
     @property
     def gain(self) -> complex:
@@ -65,21 +72,16 @@ class BussgangCompensator(SignalLayer):
         training: bool = False,
     ) -> Tensor:
         """The I/Q gain that a call with these arguments divides by."""
-        gain = self.estimate.value.value
-        is_set = ops.not_equal(squared_magnitude(gain), 0)
         if amplifier_input is None and amplifier_output is None:
-            message = (
-                "Expected a calibrated BussgangCompensator. Call `layer.adapt(x, y)` on the "
-                "amplifier's input and output, or train with "
-                "`layer(received, amplifier_input=x, amplifier_output=y)`."
-            )
-            return require(is_set, gain, message)
+            gain = self.estimate.stored(ADVICE)
+            is_set = ops.not_equal(squared_magnitude(gain), 0)
+            return require(is_set, gain, f"Expected a calibrated BussgangCompensator. {ADVICE}")
         x, y = _as_pair(amplifier_input, amplifier_output)
-        measured = bussgang_gain(x, y)
-        if training and self.trainable:
-            self.estimate.update(measured, count_of_samples(x))
-            return measured
-        return ops.where(is_set, gain, measured)
+        return self.estimate.choose(bussgang_gain(x, y), x, training)
+
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> Any:
+        self.estimate.follow(layer for layer, _ in ancestors(signal))
+        return super().compute_output_spec(signal)
 
     def build(self, signal_shape: Any) -> None:
         """Keras wants this name for the shape when `call` takes several tensors."""

@@ -1,14 +1,12 @@
 """What links, their halves and the receivers of single users share as Keras models."""
 
-import sys
 from typing import Any
 
 import keras
 
+from keras_noma_papr.backend.compilation import prefers_xla
 from keras_noma_papr.configurable import Configurable
 from keras_noma_papr.files import PathLike, replacing
-from keras_noma_papr.ops.compilation import prefers_xla
-from keras_noma_papr.ops.matrix_fft import without_fft
 
 
 class Model(Configurable, keras.Model):
@@ -45,12 +43,8 @@ class Model(Configurable, keras.Model):
 
     def export(self, filepath: PathLike, format: str = "tf_saved_model", **options: Any) -> None:
         """As in Keras, with the inputs of `input_specs` unless given an `input_signature`."""
-        own = self if options.get("input_signature") else self.functional()
-        if format == "tf_saved_model":
-            return keras.Model.export(own, filepath, format, **options)
-        if format == "litert" and keras.backend.backend() == "tensorflow":
-            # Keras would fall back on TensorFlow's own operations, which a radio does not have.
-            builtins = [sys.modules["tensorflow"].lite.OpsSet.TFLITE_BUILTINS]
-            options.setdefault("target_spec", {"supported_ops": builtins})
-        with without_fft():
-            return keras.Model.export(own, filepath, format, **options)
+        own = self
+        if not options.get("input_signature"):
+            own = self.functional()
+            own(own.input)  # the export to ONNX refuses a model that has never been called
+        return keras.Model.export(own, filepath, format, **options)

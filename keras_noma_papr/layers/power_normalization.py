@@ -3,12 +3,13 @@ from typing import Any
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.graph import ancestors
+from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.running_estimate import RunningEstimate
-from keras_noma_papr.ops.backend import Tensor, require
 from keras_noma_papr.ops.iq import TINY, in_form_of, nonzero, squared_magnitude, to_iq
-from keras_noma_papr.ops.power import count_of_samples, mean_power
+from keras_noma_papr.ops.power import mean_power
 
 __all__ = ["PowerNormalization"]
 
@@ -24,8 +25,8 @@ class PowerNormalization(SignalLayer):
             each example along the last axis, which the receiver cannot undo: it costs 64-QAM
             about 1.2 dB.
 
-    After `fit` the stored scale is right within 1%, provided that the batches held enough samples
-    to tell, and that a single step no longer moves the power by that much. `adapt` measures it.
+    `fit` ends by measuring the stored scale in inference mode, so it gives the power within 1%
+    whatever lies upstream. After a training loop of your own, call `calibrate(model, x)`.
 
     >>> signal = PowerNormalization(power=2)(np.full((4, 8), 3j, "complex64"))
     >>> round(float(np.mean(np.abs(signal) ** 2)), 3)
@@ -44,14 +45,14 @@ class PowerNormalization(SignalLayer):
         message = "Expected `signal` to be finite and to have some power."
         self.input_power.set(require((power > TINY) & ops.isfinite(power), power, message))
 
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> Any:
+        self.input_power.follow(layer for layer, _ in ancestors(signal))
+        return super().compute_output_spec(signal)
+
     def call(self, signal: Tensor, training: bool = False) -> Tensor:
         x = to_iq(signal)
         if self.mode == "per_example":
             power = ops.mean(squared_magnitude(x), axis=-1)[..., None, None]
-        elif training and self.trainable:
-            power = mean_power(x)
-            self.input_power.update(power, count_of_samples(x))
         else:
-            stored = self.input_power.value[0]
-            power = ops.where(ops.equal(stored, 0), mean_power(x), stored)
+            power = self.input_power.choose(mean_power(x), x, training)
         return in_form_of(signal, x * (self.power**0.5 * ops.rsqrt(nonzero(power))))

@@ -1,15 +1,15 @@
 from typing import Any
 
-from keras import ops
-
 from keras_noma_papr import checks
+from keras_noma_papr.backend.export import is_portable_export
+from keras_noma_papr.backend.replica_losses import ReplicaLosses
+from keras_noma_papr.backend.replicas import num_replicas
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
+from keras_noma_papr.framed import Framed, upstream_framing
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.layers.replica_losses import ReplicaLosses
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import in_form_of, to_iq
-from keras_noma_papr.ops.replicas import num_replicas, sum_over_replicas
 
 __all__ = ["SignalPenalty"]
 
@@ -35,12 +35,21 @@ class SignalPenalty(ReplicaLosses, SignalLayer):
         self.multiplier, self.gate = loss.multiplier, loss.gate
         self.measured, self.slack = loss.measured, loss.slack
 
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(self.loss, Framed):
+            self.loss.see(upstream_framing(signal))
+        return super().compute_output_spec(signal)
+
     def call(self, signal: Tensor, training: bool = False) -> Tensor:
         x = to_iq(signal)
+        if is_portable_export():
+            return x
+        if isinstance(self.loss, Framed):
+            self.loss.look_upstream(self)
         # Keras divides by the number of replicas twice: in the loss, and in `add_loss`.
         self.add_loss(self.loss(None, x) * num_replicas())
         if training:
-            self.measured.assign(sum_over_replicas(ops.mean(self.loss.measure(x))) / num_replicas())
+            self.loss.record(x)
         return in_form_of(signal, x)
 
     def save_own_variables(self, store: Any) -> None:

@@ -10,12 +10,13 @@ import keras
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.compilation import prefers_xla
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.layers.calibration import CalibratesItself
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.layers.model import Model
 from keras_noma_papr.links.step_grouping import GroupedSteps
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import prefers_xla
 from keras_noma_papr.ops.messages import user_rows
 
 __all__ = ["Link"]
@@ -49,7 +50,7 @@ class BitLayout:
             )
 
 
-class Link(Model):
+class Link(Model, CalibratesItself):
     """Base of the links: bits `[B, num_bits]` to their logits. `link.fit(bits, bits)` trains it.
 
     A link comes compiled, with Adam, the bits' cross-entropy and their error rate. A subclass sets
@@ -174,13 +175,17 @@ class Link(Model):
     @functools.wraps(keras.Model.fit)
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         given = inspect.signature(super().fit).bind(*args, **kwargs).arguments
+        for name in ("x", "y"):  # in compiled code, a wrong one could only give NaN
+            if isinstance(data := given.get(name), np.ndarray) and not np.isin(data, (0, 1)).all():
+                what = "bits, which are only 0 and 1"
+                raise ValueError(
+                    checks.expected(name, what, data[~np.isin(data, (0, 1))][0].item())
+                )
         if prefers_xla(self):  # on JAX, `fit` must first build what the function will carry
             self.make_train_function()
         steps = getattr(self.train_function, "during_fit", contextlib.nullcontext)
         with steps(given) as arguments:
-            history = super().fit(**arguments)
-        self.calibrate()
-        return history
+            return super().fit(**arguments)
 
 
 def copy_weights(sources: list[keras.Layer], targets: list[keras.Layer]) -> bool:

@@ -7,11 +7,11 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.sionna_bridge import sionna_phy
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.base import BitLayout, Link
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.qam import checked_bits
-from keras_noma_papr.ops.sionna_bridge import sionna_phy
 
 __all__ = ["CodedLink"]
 

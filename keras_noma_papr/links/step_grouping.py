@@ -8,7 +8,7 @@ from typing import Any
 
 import keras
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 
 # Starting a step and laying out its memory takes about as long as a small step runs.
 GROUP_SIZE = 50

@@ -4,14 +4,15 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.replicas import num_replicas, sum_over_replicas
+from keras_noma_papr.backend.tensors import Tensor, Trackable, read
 from keras_noma_papr.configurable import Configurable
-from keras_noma_papr.ops.backend import Tensor, read
 from keras_noma_papr.ops.iq import to_iq
 
 __all__ = ["SignalLoss"]
 
 
-class SignalLoss(Configurable, keras.losses.Loss):
+class SignalLoss(Configurable, keras.losses.Loss, Trackable):
     """Base of the losses on a complex or I/Q signal alone, called as `loss(ignored, signal)`.
 
     A subclass writes `measure`, and `excess` if the loss is not the measure itself. The weight
@@ -31,6 +32,7 @@ class SignalLoss(Configurable, keras.losses.Loss):
         self.gate = _variable("gate", 1.0)  # the share of the weight that a scheduler lets through
         # For `AdaptiveMultipliers`: the last batch's measure, and how far it moves a hinge down.
         self.measured, self.slack = _variable("measured", 0.0), _variable("slack", 0.0)
+        self.records_every_call = False  # for a loop of the user's own, which has no `training`
 
     @property
     def weight(self) -> float:
@@ -48,11 +50,17 @@ class SignalLoss(Configurable, keras.losses.Loss):
         """The part of the measure that is penalised."""
         return measured
 
+    def record(self, x: Tensor) -> None:
+        """Keeps the batch's mean measure for `AdaptiveMultipliers`."""
+        self.measured.assign(sum_over_replicas(ops.mean(self.measure(x))) / num_replicas())
+
     def __call__(self, y_true: Any, y_pred: Tensor, sample_weight: Tensor = None) -> Tensor:
         # Keras would cast a complex signal to float, and so drop its imaginary part.
         return super().__call__(0.0, to_iq(y_pred), sample_weight)
 
     def call(self, y_true: Tensor, y_pred: Tensor) -> Tensor:
+        if self.records_every_call:
+            self.record(y_pred)
         excess = self.excess(self.measure(y_pred) + self.slack)
         loss = ops.multiply(self.multiplier, self.gate) * excess
         # Keras shares a loss out among replicas only if it has an axis.

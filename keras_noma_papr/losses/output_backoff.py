@@ -3,9 +3,9 @@ from typing import Any
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.ops.units import to_db

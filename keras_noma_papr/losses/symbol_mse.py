@@ -1,8 +1,8 @@
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor
 
 __all__ = ["SymbolMSELoss"]
 

@@ -3,8 +3,8 @@ from typing import Any
 import keras
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.qam import checked_bits, wrong_bits
 
 __all__ = ["BitErrorRate"]

@@ -5,8 +5,8 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import check_bits_per_user
 from keras_noma_papr.ops.user_errors import bit_errors, message_errors
 

@@ -2,6 +2,7 @@
 
 from keras_noma_papr.ops.envelope import clip, rapp
 from keras_noma_papr.ops.fourier import dft, inverse_dft
+from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import conjugate, divide, in_form_of, multiply, squared_magnitude, to_iq
 from keras_noma_papr.ops.matrix_fft import without_fft
 from keras_noma_papr.ops.memory import memory_polynomial
@@ -14,6 +15,7 @@ from keras_noma_papr.ops.qam import qam_demap, qam_map
 from keras_noma_papr.ops.units import ebno_to_snr_db, from_db, to_db
 
 __all__ = [
+    "Framing",
     "acpr_db",
     "band_powers",
     "bits_to_messages",

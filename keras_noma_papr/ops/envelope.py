@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.iq import TINY, multiply, scaled, squared_magnitude
 
 __all__ = ["clip", "rapp"]

@@ -9,9 +9,11 @@ import functools
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, fft, has_accelerator
-from keras_noma_papr.ops.compilation import outside_torch_compile
+from keras_noma_papr.backend.compilation import outside_torch_compile
+from keras_noma_papr.backend.fft import fft
+from keras_noma_papr.backend.tensors import Tensor, has_accelerator
 from keras_noma_papr.ops.iq import (
+    as_signal,
     in_form_of,
     is_complex,
     signal_length,
@@ -39,7 +41,13 @@ def dft(x: Tensor, num_bins: int | None = None, scale: float | None = None) -> T
     Bins run from the lowest frequency up. By default it is the whole, unitary transform.
     """
     size = signal_length(signal_shape(x))
-    return _transform(x, range(size), centred(num_bins or size), -size, scale or size**-0.5)
+    return dft_bins(x, centred(num_bins or size), scale or size**-0.5)
+
+
+def dft_bins(x: Tensor, bins: range, scale: float) -> Tensor:
+    """The same for any range of frequency indices."""
+    size = signal_length(signal_shape(x))
+    return _transform(x, range(size), bins, -size, scale)
 
 
 def inverse_dft(
@@ -72,12 +80,12 @@ def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: flo
         bins = matrix_fft(tuple(parts[::order]))[::order]
         return in_form_of(x, ops.stack([_select(y, outputs) for y in bins], axis=-1) * scale)
     scale *= size if period > 0 else 1  # the inverse FFT divides by its size
-    z = ops.cast(x, "complex64") if is_complex(x) else to_complex(to_iq(x))
+    z = as_signal(x) if is_complex(x) else to_complex(to_iq(x))
     if len(inputs) < len(outputs):  # scale the shorter side
         z = _select(fft(_spread(z * scale, inputs, size), period > 0), outputs)
     else:
         z = _select(fft(_spread(z, inputs, size), period > 0), outputs) * scale
-    return z if is_complex(x) else to_iq(z)
+    return in_form_of(x, z) if is_complex(x) else to_iq(z)
 
 
 @functools.lru_cache(maxsize=32)
@@ -109,6 +117,8 @@ def _spread(x: Tensor, indices: range, size: int) -> Tensor:
 def _select(x: Tensor, indices: range) -> Tensor:
     if indices.start == 0:
         return x[..., : indices.stop]
+    if indices.start > 0 or indices.stop <= 0:  # a band that lies to one side of DC
+        return ops.take(x, np.mod(indices, x.shape[-1]).astype("int32"), axis=-1)
     if len(indices) == x.shape[-1]:
         return ops.concatenate(ops.split(x, [indices.stop], axis=-1)[::-1], axis=-1)
     return ops.concatenate([x[..., indices.start :], x[..., : indices.stop]], axis=-1)

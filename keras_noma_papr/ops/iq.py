@@ -7,8 +7,9 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, from_parts
-from keras_noma_papr.ops.compilation import is_under_xla
+from keras_noma_papr.backend.compilation import is_under_xla
+from keras_noma_papr.backend.export import is_portable_export
+from keras_noma_papr.backend.tensors import Tensor, from_parts
 
 __all__ = ["conjugate", "divide", "in_form_of", "multiply", "squared_magnitude", "to_iq"]
 
@@ -52,7 +53,19 @@ def as_signal(signal: Tensor, name: str = "signal") -> Tensor:
     if not ops.is_tensor(signal):
         signal = ops.convert_to_tensor(signal)
     signal_shape(signal, name)
-    return ops.cast(signal, "complex64" if is_complex(signal) else "float32")
+    if not is_complex(signal):
+        return ops.cast(signal, "float32")
+    _refuse_portable_export()
+    return ops.cast(signal, "complex64")
+
+
+def _refuse_portable_export() -> None:
+    if is_portable_export():
+        raise ValueError(
+            "Expected I/Q signals in an export to LiteRT or ONNX, which have no complex numbers. "
+            "Start the model with `keras.Input((samples, 2))`, leave `as_complex` off, and leave "
+            "out any `SionnaChannel`; or export a SavedModel."
+        )
 
 
 def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
@@ -62,6 +75,7 @@ def to_iq(signal: Tensor, name: str = "signal") -> Tensor:
 
 
 def to_complex(iq: Tensor) -> Tensor:
+    _refuse_portable_export()
     return from_parts(*ops.unstack(iq, axis=-1))
 
 
@@ -71,14 +85,16 @@ def pairs(values: np.ndarray) -> np.ndarray:
 
 
 def in_form_of(signal: Tensor, iq: Tensor) -> Tensor:
-    """`iq` as a complex tensor if `signal` is one, and unchanged otherwise."""
-    return to_complex(iq) if is_complex(signal) else iq
+    """`iq` as a complex tensor of the dtype of `signal` if that is complex, or else unchanged."""
+    if not is_complex(signal):
+        return iq
+    return ops.cast(iq if is_complex(iq) else to_complex(iq), signal.dtype)
 
 
 def spec_in_form_of(signal: Tensor, shape: Shape) -> keras.KerasTensor:
     """The symbolic counterpart of `in_form_of`, for a result of this shape."""
     if is_complex(signal):
-        return keras.KerasTensor(shape, "complex64")
+        return keras.KerasTensor(shape, signal.dtype)
     return keras.KerasTensor((*shape, 2), "float32")
 
 

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.export import is_portable_export
+from keras_noma_papr.backend.tensors import Tensor
 
 __all__ = ["without_fft"]
 
@@ -22,10 +23,10 @@ Parts = tuple[Tensor, Tensor]
 
 @contextlib.contextmanager
 def without_fft() -> Iterator[None]:
-    """Within this, layers compute their transforms by matrix products, which LiteRT can run.
+    """Within this, layers compute their transforms by matrix products.
 
-    Put `model.export(path, format="litert")` in it for a model of your own. Links and their halves
-    do so themselves.
+    An export to LiteRT or ONNX does so by itself. This is for a SavedModel that another tool will
+    convert later.
     """
     token = _IS_CHOSEN.set(True)
     try:
@@ -35,7 +36,7 @@ def without_fft() -> Iterator[None]:
 
 
 def is_without_fft() -> bool:
-    return _IS_CHOSEN.get()
+    return _IS_CHOSEN.get() or is_portable_export()
 
 
 def matrix_fft(parts: Parts) -> Parts:

@@ -3,7 +3,7 @@
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.envelope import magnitude
 from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
 from keras_noma_papr.ops.iq import multiply, pairs, signal_length

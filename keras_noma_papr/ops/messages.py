@@ -11,7 +11,7 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
-from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.ops.qam import checked_bits
 
 __all__ = ["bits_to_messages", "messages_to_bits"]
@@ -105,11 +105,14 @@ def bit_logits(scores: Tensor) -> Tensor:
     return one - zero
 
 
-def decided_bit_logits(scores: Tensor) -> Tensor:
-    """Max-log logits `[log2 M, B]`, whose signs spell the most likely message."""
+def decided_bit_logits(scores: Tensor, reduce: Any = ops.max) -> Tensor:
+    """Max-log logits `[log2 M, B]`, whose signs spell the most likely message.
+
+    With `reduce=ops.logsumexp` they are exact at any SNR, at more cost than `bit_logits`.
+    """
     bits = labels(scores.shape[0].bit_length() - 1).T
     one, zero = (np.array([np.flatnonzero(row == value) for row in bits]).T for value in (1, 0))
-    return ops.max(ops.take(scores, one, axis=0), 0) - ops.max(ops.take(scores, zero, axis=0), 0)
+    return reduce(ops.take(scores, one, axis=0), 0) - reduce(ops.take(scores, zero, axis=0), 0)
 
 
 def user_rows(values: Tensor, bits_per_user: Sequence[int]) -> list[Tensor]:

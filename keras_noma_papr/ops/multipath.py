@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import multiply
 

@@ -1,44 +1,46 @@
-"""Random draws that are fresh on every call and on every replica."""
+"""Gaussian draws that are fresh on every call and on every replica, and right far into the tail."""
 
-import math
-import sys
+from collections.abc import Sequence
 
-import keras
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import is_under_xla
-from keras_noma_papr.ops.replicas import replica_id
+from keras_noma_papr.backend.export import is_portable_export
+from keras_noma_papr.backend.random import SeedGenerator, random_integers, runtime_normal
+from keras_noma_papr.backend.tensors import Tensor
 
 __all__ = ["complex_normal"]
 
-# XLA draws shorter rows one value at a time, so those are drawn as one long row.
-SHORTEST_VECTOR_ROW = 16
+# Odeh and Evans, algorithm AS 70: the normal quantile for tail probabilities down to 1e-20.
+NUMERATOR = (0.453642210148e-4, 0.0204231210245, 0.342242088547, 1.0, 0.322232431088)
+DENOMINATOR = (0.38560700634e-2, 0.103537752850, 0.531103462366, 0.588581570495, 0.0993484626060)
 
-
-class SeedGenerator(keras.random.SeedGenerator):
-    """Replicas share a generator's state, so each adds its own number to the seed."""
-
-    def next(self, ordered: bool = True) -> Tensor:
-        seed, replica = super().next(ordered), replica_id()
-        if isinstance(replica, int):
-            return seed
-        return seed + ops.cast(ops.stack([replica * 1_000_003, 0]), seed.dtype)
+# The fraction's own resolution in float32. It puts the end of the tail at 8.4 standard deviations.
+SMALLEST_POSITION = 2.0**-24
 
 
 def complex_normal(shape: tuple[Tensor, ...], generator: SeedGenerator) -> Tensor:
-    """Circular Gaussian samples of power 1, as `[*shape, 2]`.
+    """Circular Gaussian samples of power 1, as `[*shape, 2]`."""
+    if is_portable_export():
+        return runtime_normal((*shape, 2)) * 0.5**0.5
+    integers = random_integers((*shape, 2), generator)
+    fraction = ops.cast(random_integers((1,), generator), "float32")[0] * 2.0**-32 + 0.5
+    return ops.reshape(to_normal(integers, fraction) * 0.5**0.5, (*shape, 2))
 
-    In float32 the tails end near 5.3 standard deviations, so error rates below 1e-7 read low.
+
+def to_normal(integers: Tensor, fraction: Tensor) -> Tensor:
+    """Uniform int32 values to standard normal ones, by inverting the distribution.
+
+    Integers near 0 map to the tails, because float32 is finest there. Alone they would resolve
+    probabilities of 2e-10; one uniform `fraction` for the whole draw fills the steps between them.
     """
-    if keras.backend.backend() != "tensorflow":
-        return keras.random.normal((*shape, 2), stddev=0.5**0.5, dtype="float32", seed=generator)
-    # JAX's method. On TensorFlow Keras's draw takes half as long again, and under XLA twenty times.
-    seed = ops.cast(generator.next() % (2**31 - 1), "int32")
-    algorithm = "threefry" if is_under_xla() else "philox"  # the faster one exists only in XLA
-    is_long = shape and isinstance(shape[-1], int) and shape[-1] >= SHORTEST_VECTOR_ROW
-    layout = (*shape, 2) if is_long else (2 * math.prod(shape),)
-    draw = sys.modules["tensorflow"].random.stateless_uniform
-    uniform = ops.cast(draw(layout, seed, None, None, "int32", alg=algorithm), "float32") * 2.0**-31
-    below_one = 1 - 2.0**-23
-    return ops.reshape(ops.erfinv(ops.clip(uniform, -below_one, below_one)), (*shape, 2))
+    position = ops.cast(integers, "float32") + fraction
+    tail_probability = ops.maximum(ops.abs(position), SMALLEST_POSITION) * 2.0**-32
+    t = ops.sqrt(-2 * ops.log(tail_probability))
+    return ops.sign(position) * (t - _polynomial(NUMERATOR, t) / _polynomial(DENOMINATOR, t))
+
+
+def _polynomial(coefficients: Sequence[float], x: Tensor) -> Tensor:
+    value = coefficients[0]
+    for coefficient in coefficients[1:]:
+        value = value * x + coefficient
+    return value

@@ -9,16 +9,19 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
-from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.backend.tensors import Tensor, require
 
 __all__ = ["qam_demap", "qam_map"]
 
 # Keeps logits finite on a channel without noise.
 MIN_NOISE_POWER = 1e-12
 
+# BPSK, QPSK, 8-PSK, and 16-QAM to 1024-QAM.
+SIZES = (1, 2, 3, 4, 6, 8, 10)
+
 
 def check_bits_per_symbol(value: Any) -> int:
-    return checks.one_of("bits_per_symbol", checks.integer("bits_per_symbol", value), (2, 4, 6, 8))
+    return checks.one_of("bits_per_symbol", checks.integer("bits_per_symbol", value), SIZES)
 
 
 def checked_bits(bits: Tensor) -> Tensor:
@@ -32,17 +35,17 @@ def wrong_bits(bits: Tensor, logits: Tensor) -> Tensor:
     return ops.where(ops.isnan(logits), logits, ops.abs(bits - ops.cast(logits > 0, "float32")))
 
 
-def checked_noise_power(noise_power: Tensor) -> Tensor:
+def checked_noise_power(noise_power: Tensor, name: str = "noise_power") -> Tensor:
     """A noise power as float32, with negative ones refused."""
-    noise_power = ops.convert_to_tensor(noise_power, "float32")
-    message = "Expected `noise_power` to be a linear power of at least 0, not dB."
+    noise_power = ops.cast(ops.convert_to_tensor(noise_power), "float32")
+    message = f"Expected `{name}` to be a linear power of at least 0, not dB."
     return require(ops.logical_not(noise_power < 0), noise_power, message)
 
 
 def qam_map(bits: Tensor, bits_per_symbol: int) -> Tensor:
     """Float bits `[..., K * m]` to symbols `[..., K, 2]`. Even bits set I, and odd bits Q."""
     shape = (*ops.shape(bits)[:-1], bits.shape[-1] // bits_per_symbol, bits_per_symbol // 2, 2)
-    return _amplitude(ops.unstack(ops.reshape(1 - 2 * bits, shape), axis=-2))
+    return axis_level(ops.unstack(ops.reshape(1 - 2 * bits, shape), axis=-2))
 
 
 def qam_demap(symbols: Tensor, bits_per_symbol: int, noise_power: Tensor | None) -> Tensor:
@@ -69,7 +72,7 @@ def qam_demap(symbols: Tensor, bits_per_symbol: int, noise_power: Tensor | None)
     return ops.reshape(logits, (*ops.shape(symbols)[:-2], count * bits_per_symbol))
 
 
-def _amplitude(signs: Sequence[Any]) -> Any:
+def axis_level(signs: Sequence[Any]) -> Any:
     """The level on one axis, from the signs `1 - 2 * bit` of its bits."""
     level = signs[-1]
     for place, sign in enumerate(reversed(signs[:-1]), start=1):
@@ -81,5 +84,5 @@ def _amplitude(signs: Sequence[Any]) -> Any:
 def _levels(depth: int) -> np.ndarray:
     """`[level, value of the bit, bit]`: the levels at which each bit is 0, and those of 1."""
     signs = np.array(list(itertools.product((1.0, -1.0), repeat=depth))).T
-    levels = _amplitude(list(signs))
+    levels = axis_level(list(signs))
     return np.array([[levels[sign > 0], levels[sign < 0]] for sign in signs], np.float32).T

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.ops.messages import (
     IMPOSSIBLE_LOGIT,
     bits_to_messages,

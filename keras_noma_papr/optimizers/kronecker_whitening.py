@@ -5,8 +5,8 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.ops.backend import Tensor
 
 __all__ = ["KroneckerWhitening"]
 

@@ -92,6 +92,32 @@ def test_intervals_cover_95_percent_even_when_errors_come_in_bursts(burst):
     assert 0.92 < np.mean((low < 0.02) & (high > 0.02)) < 0.99
 
 
+@pytest.mark.parametrize("num_examples", [30, 100, 1000])
+@pytest.mark.parametrize("snr_db", [10, 20, 30])
+def test_intervals_cover_95_percent_in_block_fading(num_examples, snr_db):
+    snr, generator, is_covered = 10 ** (snr_db / 10), np.random.default_rng(0), []
+    rayleigh_qpsk = (1 - np.sqrt(snr / (2 + snr))) / 2
+    for _ in range(500):
+        counter, gains = (
+            ErrorCounter(BitLayout((144,), (1,)), 1),
+            generator.exponential(size=num_examples),
+        )
+        errors = generator.binomial(144, erfc(np.sqrt(snr * gains / 2)) / 2)
+        counter.add(0, np.array([[errors], [errors]]))
+        low, high = counter.intervals(0.95)[0, 0, 0]
+        is_covered.append(low <= rayleigh_qpsk <= high)
+    assert np.mean(is_covered) > 0.93  # 95%, less two standard errors
+
+
+def test_snr_for_ber_takes_a_limit_on_the_examples():
+    link = OFDMLink(input_backoff_db=30)
+    for limit in ({"max_examples": 3000}, {"num_examples": 3000}):
+        snr_db = evaluation.snr_for_ber(link, 1e-2, progress=False, **limit)
+        assert snr_db - 30 == pytest.approx(7.33, abs=0.1)
+    with pytest.raises(ValueError, match="max_examples=3"):
+        evaluation.snr_for_ber(link, 1e-3, max_examples=3)
+
+
 @given(st.lists(st.tuples(st.integers(1, 4), st.integers(1, 10)), min_size=1, max_size=3))
 def test_counts_match_numpy(users):
     layout = BitLayout(tuple(n * m for n, m in users), tuple(m for _, m in users))

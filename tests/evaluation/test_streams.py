@@ -135,7 +135,7 @@ def test_the_loss_predicts_the_streams_aclr(carrier, backoff_db, window):
     for count in (carrier.num_subcarriers, 72):
         symbols = np.exp(0.5j * np.pi * np.random.default_rng(0).integers(4, size=(1000, count)))
         y = signals.rapp(signals.modulate(symbols) * 10 ** (-backoff_db / 20))
-        shortfall = float(ACLRLoss(carrier, 100, window)(None, y))
+        shortfall = float(ACLRLoss(carrier, 100, window, oversampling=4)(None, y))
         assert 100 - shortfall == pytest.approx(expected.worst_aclr_db, abs=0.3)
 
 
@@ -150,6 +150,6 @@ def test_the_loss_trains_and_saves_inside_a_link(tmp_path):
     x = signals.as_iq(signals.rapp(signals.modulate(gaussian(8, 72))))
 
     def loss(x):
-        return ACLRLoss(BASE)(None, x)
+        return ACLRLoss(BASE, oversampling=4)(None, x)
 
     assert float(loss(x - 0.1 * signals.gradient(loss, x))) < float(loss(x)) - 0.5

@@ -1,14 +1,12 @@
-import threading
-
 import keras
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from keras_noma_papr import BackOff, BandPassFilter, OFDMDemodulator, OFDMModulator
+from keras_noma_papr import BandPassFilter, OFDMDemodulator, OFDMModulator
 from tests import signals
-from tests.harness import LayerContract, tensorflow_only
+from tests.harness import LayerContract
 from tests.signals import gaussian, numpy
 
 
@@ -51,7 +49,7 @@ def test_filter_keeps_exactly_the_subcarriers(count):
 @pytest.mark.parametrize("layer", [OFDMDemodulator, BandPassFilter])
 def test_length_must_fit_the_oversampling(layer):
     for x in (gaussian(2, 30), keras.Input((30,), dtype="complex64")):
-        with pytest.raises(ValueError, match="30 samples, oversampling=4"):
+        with pytest.raises(ValueError, match=r"30 samples, Framing\(oversampling=4"):
             layer(4)(x)
 
 
@@ -71,17 +69,3 @@ def test_wrong_arguments():
 def test_sequential_without_complex_input_says_so():
     with pytest.raises(ValueError, match=r'keras.Input\(..., dtype="complex64"\)'):
         keras.Sequential([OFDMModulator()])(gaussian(3, 8))
-
-
-@tensorflow_only
-def test_many_ffts_at_once_do_not_deadlock_xla():
-    x, outputs = gaussian(900, 72), []
-    inputs = keras.Input((72,), dtype="complex64")
-    model = keras.Model(inputs, [BandPassFilter(1)(BackOff(db)(inputs)) for db in range(10)])
-    model.compile(jit_compile=True)
-    runs = (model.predict_on_batch(x)[0] for _ in range(30))
-    worker = threading.Thread(target=lambda: outputs.extend(runs), daemon=True)
-    worker.start()
-    worker.join(120)
-    assert len(outputs) == 30
-    np.testing.assert_allclose(outputs[-1], x, atol=1e-5)

@@ -34,7 +34,7 @@ def test_per_example():
 
 @pytest.mark.parametrize(
     ("rows", "width", "learning_rate", "epochs"),
-    [(2049, 288, 1e-3, 1), (2048, 72, 1e-3, 4), (8192, 2, 1e-4, 4)],
+    [(2049, 288, 1e-3, 1), (2048, 72, 1e-3, 4), (8192, 2, 1e-2, 1)],
 )
 def test_right_within_1_percent_after_fit(rows, width, learning_rate, epochs):
     x = as_iq(7 * gaussian(rows, width))

@@ -7,9 +7,9 @@ import pytest
 from scipy.special import j0
 
 from keras_noma_papr import OFDMDemodulator, OFDMModulator, SignalLayer, SionnaChannel, ops
+from keras_noma_papr.backend.sionna_bridge import drawing_from, sionna_phy
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.layers.channels.sionna_paths import MODELS
-from keras_noma_papr.ops.sionna_bridge import drawing_from, sionna_phy
 from tests.harness import LayerContract, needs_sionna, serve, tensorflow_only
 from tests.signals import as_complex, gaussian, numpy, power
 
@@ -33,6 +33,8 @@ class Equalised(SignalLayer):
 
 
 class TestNoise(LayerContract):
+    is_portable_sionna = True
+
     def make(self):
         return SionnaChannel("AWGN", snr_db=120, oversampling=1)
 

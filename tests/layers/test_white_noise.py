@@ -4,6 +4,8 @@ import pytest
 from scipy import stats
 
 from keras_noma_papr import AWGNChannel, BroadcastChannel, OFDMDemodulator
+from keras_noma_papr.backend.compilation import compile_function
+from keras_noma_papr.ops.noise import to_normal
 from tests.harness import LayerContract, serve, tensorflow_only
 from tests.signals import numpy, power
 
@@ -17,7 +19,7 @@ class TestAWGN(LayerContract):
 
 class TestBroadcast(LayerContract):
     def make(self):
-        return BroadcastChannel((140, 130, 130))
+        return BroadcastChannel((140, 130, 130), 1)
 
 
 def noisy_model():
@@ -64,22 +66,59 @@ def test_snr_changes_without_recompiling_and_is_saved(tmp_path):
 
 
 def test_each_user_has_independent_noise_at_its_own_snr():
-    strong, weak = numpy(BroadcastChannel((10, 0))(SILENCE)).swapaxes(0, 1)
+    strong, weak = numpy(BroadcastChannel((10, 0), 1)(SILENCE)).swapaxes(0, 1)
     assert (power(strong), power(weak)) == pytest.approx((0.1, 1), rel=0.02)
     assert abs(np.mean(strong * weak.conj())) < 0.005
 
 
 def test_training_draws_an_snr_per_example_and_keeps_the_users_apart():
-    channel = BroadcastChannel((30, 21), train_snr_db=(0, 10))
+    channel = BroadcastChannel((30, 21), 1, train_snr_db=(0, 10))
     snr_db = -10 * np.log10(np.var(numpy(channel(SILENCE, training=True)), axis=-1))
     np.testing.assert_allclose(np.quantile(snr_db[:, 0], [0.1, 0.5, 0.9]), [1, 5, 9], atol=0.7)
     np.testing.assert_allclose(snr_db[:, 0] - snr_db[:, 1], 9, atol=2)
     assert power(channel(SILENCE)[:, 0]) == pytest.approx(1e-3, rel=0.02)
 
 
+@pytest.mark.backends
+@pytest.mark.parametrize("probability", [0.3, 1e-3, 5.5e-8, 1e-10, 1e-11])
+@pytest.mark.parametrize("jit_compile", [False, True])
+def test_the_tail_has_the_right_weight(probability, jit_compile):
+    """Counts the share of all (integer, fraction) draws that land beyond a threshold."""
+    threshold, middle = stats.norm.isf(probability), int(probability * 2**32)
+    reach = 3 + middle // 10_000
+    integers = np.arange(max(0, middle - reach), middle + reach, dtype="int32")[:, None]
+    fractions = ((np.arange(1000) + 0.5) / 1000)[:: 1 if reach < 100 else 1000].astype("float32")
+
+    def draw(signed):
+        return to_normal(signed, fractions)
+
+    draw = compile_function(draw) if jit_compile else draw
+    for sign, signed in ((1, integers), (-1, -1 - integers)):
+        beyond = np.mean(sign * numpy(draw(keras.ops.array(signed))) > threshold, axis=1).sum()
+        assert (integers[0, 0] + beyond) / 2**32 == pytest.approx(probability, rel=0.02)
+
+
+@pytest.mark.backends
+def test_a_call_takes_the_noise_power_as_sionna_does():
+    channel, x = AWGNChannel(99, oversampling=1), np.zeros((2, 2, 20_000), "complex64")
+    assert power(channel(x, 0.1)) == pytest.approx(0.1, rel=0.02)
+    for given in ({"no": np.array([1.0, 0.01])}, {"snr_db": np.array([0, 20])}):
+        powers = np.var(numpy(channel(x, **given)), axis=-1)
+        np.testing.assert_allclose(powers, [[1, 1], [0.01, 0.01]], rtol=0.03)
+    users = BroadcastChannel((99, 99), 1)(x[:, 0], np.array([0.01, 1.0]))
+    np.testing.assert_allclose(np.var(numpy(users), axis=-1), [[0.01, 1], [0.01, 1]], rtol=0.03)
+    assert channel.snr_db == 99
+    with pytest.raises(ValueError, match="not dB"):
+        channel(x, -10)
+    with pytest.raises(ValueError, match="leading axes"):
+        channel(x, np.ones(3))
+    with pytest.raises(ValueError, match="2 users"):
+        BroadcastChannel((9, 9), 1)(x, 0.1)
+
+
 def test_wrong_arguments():
-    with pytest.raises(TypeError, match="oversampling"):
-        AWGNChannel(10)
+    with pytest.raises(ValueError, match="oversampling"):
+        AWGNChannel(10)(SILENCE)
     with pytest.raises(ValueError, match="train_snr_db"):
         AWGNChannel(10, oversampling=1, train_snr_db=(9, 3))
     with pytest.raises(TypeError, match="one SNR per user"):

@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 from keras_noma_papr import AWGNChannel, CodedLink, Link, OFDMLink, QAMDemapper, QAMMapper
+from keras_noma_papr.backend.sionna_bridge import sionna_phy
 from keras_noma_papr.evaluation import error_rates
 from keras_noma_papr.links.base import BitLayout
-from keras_noma_papr.ops.sionna_bridge import sionna_phy
 from tests.harness import needs_sionna
 from tests.signals import numpy
 

@@ -6,7 +6,7 @@ import pytest
 
 import keras_noma_papr as knp
 from keras_noma_papr import OFDMLink, SionnaChannel
-from tests.harness import serve, tensorflow_only
+from tests.harness import PORTABLE_FORMATS, serve, tensorflow_only
 from tests.signals import numpy
 
 pytestmark = tensorflow_only
@@ -28,6 +28,8 @@ LINKS = {
     "noma in fading": lambda: knp.NOMALink(
         detector=knp.HardSIC(), constellation=knp.PowerDomain(), fading=knp.BlockFading()
     ),
+    "exact receivers": lambda: knp.NOMALink((1, 2), 2, detector=knp.ExactMAP()),
+    "noise aware": lambda: knp.NOMALink((1, 2), 2, detector=knp.SICNet(noise_aware=True)),
     "noma on ofdm": lambda: knp.NOMAOFDMLink(knp.DFTSpread(), num_subcarriers=24),
     "pilots": lambda: OFDMLink(
         cyclic_prefix=6,
@@ -54,8 +56,8 @@ def assert_serves_the_same(half, path):
     for name in inputs.keys() - {"bits", "side_information"}:
         inputs[name] = generator.normal(0, 0.3, inputs[name].shape).astype("float32")
     batches = [inputs, {name: x[:1] for name, x in inputs.items()}]
-    if path.suffix == ".tflite":
-        half.export(path, format="litert", verbose=False)
+    if path.suffix in PORTABLE_FORMATS:
+        half.export(path, PORTABLE_FORMATS[path.suffix], verbose=False)
     else:
         half.export(path, verbose=False)
         batches = [list(x.values()) if len(x) > 1 else next(iter(x.values())) for x in batches]
@@ -67,7 +69,7 @@ def assert_serves_the_same(half, path):
 
 
 @pytest.mark.parametrize("name", ["plain", *map(slow, list(LINKS)[1:])])
-@pytest.mark.parametrize("ending", ["", ".tflite"])
+@pytest.mark.parametrize("ending", ["", *PORTABLE_FORMATS])
 def test_each_half_serves_alone(name, ending, tmp_path):
     link = LINKS[name]()
     for weight in link.trainable_weights:  # some start at zero, which would hide their part
@@ -77,11 +79,23 @@ def test_each_half_serves_alone(name, ending, tmp_path):
     assert_serves_the_same(receiver, tmp_path / f"receiver{ending}")
 
 
-def test_a_model_of_ones_own_reaches_litert_without_fft(tmp_path):
-    inputs = keras.Input((600, 2), name="symbols")
-    model = keras.Model(inputs, knp.RAPPAmplifier()(knp.OFDMModulator()(inputs)))
-    with knp.ops.without_fft():
-        model.export(tmp_path / "own.tflite", format="litert", verbose=False)
-    x = np.random.default_rng(0).normal(size=(3, 600, 2)).astype("float32")
-    [[served]] = serve(tmp_path / "own.tflite", {"symbols": x})
-    np.testing.assert_allclose(served, numpy(model(x)), atol=1e-4)
+@pytest.mark.parametrize("ending", PORTABLE_FORMATS)
+def test_a_model_of_ones_own_needs_no_special_context(ending, tmp_path):
+    chain = [knp.OFDMModulator(), knp.SignalPenalty(knp.ACPRLoss()), knp.RAPPAmplifier()]
+    model = keras.Sequential([keras.Input((600, 2), name="x"), *chain, knp.AWGNChannel(20)])
+    x = np.random.default_rng(0).normal(size=(30, 600, 2)).astype("float32")
+    expected = numpy(keras.Sequential(chain)(x))
+    model(x)
+    model.export(tmp_path / f"own{ending}", PORTABLE_FORMATS[ending], verbose=False)
+    [first], [second] = serve(tmp_path / f"own{ending}", {"x": x}, {"x": x})
+    assert 2 * np.mean((first - expected) ** 2) == pytest.approx(0.04, rel=0.03)
+    assert 2 * np.mean((first - second) ** 2) == pytest.approx(0.08, rel=0.03)
+
+
+@pytest.mark.parametrize("ending", PORTABLE_FORMATS)
+def test_a_complex_model_is_refused_and_writes_nothing(ending, tmp_path):
+    model = keras.Sequential([keras.Input((12,), dtype="complex64"), knp.OFDMModulator()])
+    model(np.ones((1, 12), "complex64"))
+    with pytest.raises(ValueError, match="no complex numbers"):
+        model.export(tmp_path / f"own{ending}", PORTABLE_FORMATS[ending], verbose=False)
+    assert not list(tmp_path.iterdir())

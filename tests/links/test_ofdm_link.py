@@ -101,7 +101,7 @@ def test_trains_calibrates_and_survives_saving_and_replacing(tmp_path):
     [
         ({"waveform": ClipAndFilter}, "instance of a Waveform"),
         ({"num_subcarriers": 10**6}, "from 1 to 65536"),
-        ({"bits_per_symbol": 3}, "bits_per_symbol=3"),
+        ({"bits_per_symbol": 5}, "bits_per_symbol=5"),
         ({"cyclic_prefix": 73}, "cyclic_prefix=73"),
         ({"amplifier": keras.layers.ReLU()}, "an Amplifier"),
         ({"input_backoff_db": float("nan")}, "input_backoff_db"),

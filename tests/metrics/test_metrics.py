@@ -11,7 +11,9 @@ from tests.signals import gaussian, random_bits
 def test_signal_metrics_cover_all_batches():
     x = signals.modulate(gaussian(50, 12) * np.linspace(0.2, 2, 50)[:, None]).astype("complex64")
     model = LayerContract.sequential(RAPPAmplifier(saturation=2), x)
-    model.compile(loss=lambda _, y: keras.ops.zeros(()), metrics=[PAPR(), ACPR(), OutputBackOff(2)])
+    model.compile(
+        loss=lambda _, y: keras.ops.zeros(()), metrics=[PAPR(), ACPR(4), OutputBackOff(2)]
+    )
     logs = model.evaluate(x, x, batch_size=16, verbose=0, return_dict=True)
     y = signals.rapp(x, saturation=2)
     assert logs["papr_db"] == pytest.approx(10 * np.log10(signals.papr(y).mean()), abs=1e-3)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from keras_noma_papr import AWGNChannel, MemoryPolynomialAmplifier, QAMMapper, RAPPAmplifier
+from keras_noma_papr import AWGNChannel, QAMMapper, RAPPAmplifier, SalehAmplifier
 from tests.harness import tensorflow_only
 from tests.signals import gaussian, gradient, power, random_bits
 
@@ -17,7 +17,7 @@ def graph():
 
 @pytest.mark.parametrize(
     "make",
-    [RAPPAmplifier, lambda: MemoryPolynomialAmplifier([[1, 0, -0.2], [0.1j, 0, 0.05]], 1e8, 2)],
+    [RAPPAmplifier, SalehAmplifier],
 )
 def test_amplifiers_and_their_gradients_are_as_in_eager_calls(graph, make):
     amplifier, x = make(), gaussian(300, 72)

@@ -14,7 +14,7 @@ import keras
 import numpy as np
 
 import keras_noma_papr as knp
-from keras_noma_papr.layers.base import find_layers
+from keras_noma_papr.backend.graph import find_layers
 from tests.harness import LayerContract
 from tests.signals import numpy
 

@@ -6,7 +6,7 @@ import keras
 import numpy as np
 import pytest
 
-from keras_noma_papr.layers.base import find_layers
+from keras_noma_papr.backend.graph import find_layers
 from tests.harness import needs_sionna
 from tests.released import make
 

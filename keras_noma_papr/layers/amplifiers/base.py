@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.compilation import fused
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import fused
 from keras_noma_papr.ops.iq import in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.memory import resample
 
@@ -34,7 +34,10 @@ class Amplifier(SignalLayer):
         raise NotImplementedError
 
     def call(self, signal: Tensor) -> Tensor:
-        return fused(lambda x: in_form_of(x, self.amplify(to_iq(x))), signal)
+        def amplify(x: Tensor) -> Tensor:
+            return in_form_of(x, self.amplify(to_iq(x)))
+
+        return amplify(signal) if self.has_memory else fused(amplify, signal)
 
     def at_rate(self, x: Tensor, sample_rate: float | None) -> Tensor:
         """The output for periodic I/Q samples at another rate than the amplifier's own."""

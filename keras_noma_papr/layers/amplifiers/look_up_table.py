@@ -4,9 +4,9 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip, magnitude
 from keras_noma_papr.ops.iq import multiply, pairs
 

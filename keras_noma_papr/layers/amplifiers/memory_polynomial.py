@@ -3,9 +3,9 @@ from typing import Any
 import numpy as np
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.memory import memory_polynomial
 

@@ -4,9 +4,9 @@ from typing import Any
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import rotate
 from keras_noma_papr.ops.iq import TINY, squared_magnitude
 

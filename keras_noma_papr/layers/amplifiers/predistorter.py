@@ -4,11 +4,11 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import in_form_of, multiply, pairs, squared_magnitude, to_iq
 

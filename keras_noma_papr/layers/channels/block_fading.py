@@ -3,9 +3,9 @@ from typing import Any
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.channels.fading import FadingChannel
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.noise import complex_normal
 
 __all__ = ["BlockFading"]

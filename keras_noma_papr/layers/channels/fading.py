@@ -3,10 +3,10 @@ from typing import Any, Self
 import keras
 from keras import ops
 
+from keras_noma_papr.backend.random import SeedGenerator
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import Shape, in_form_of, multiply, signal_shape, spec_in_form_of, to_iq
-from keras_noma_papr.ops.noise import SeedGenerator
 
 __all__ = ["FadingChannel"]
 

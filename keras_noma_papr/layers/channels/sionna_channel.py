@@ -5,12 +5,14 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.base import FramedLayer
 from keras_noma_papr.layers.channels import sionna_paths
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.fourier import apply_matrix, centred, iq_matrix
+from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import Shape, multiply, signal_length, to_iq
 from keras_noma_papr.ops.multipath import convolve
 
@@ -24,7 +26,7 @@ MAX_TAPS = 2**16
 
 
 @register
-class SionnaChannel(FadingChannel):
+class SionnaChannel(FramedLayer, FadingChannel):
     """One of Sionna's single-antenna channels as a layer that trains, saves and exports.
 
     Each row of the signal gets a fresh channel of mean power 1. The draws follow Keras's seed, and
@@ -43,8 +45,9 @@ class SionnaChannel(FadingChannel):
         speed: The receiver's, in metres a second.
         symbol_duration: In seconds. With it, `[..., symbols, N]` is a run of OFDM symbols through
             one channel, which moves on between them.
-        snr_db: Adds noise as `AWGNChannel` does. By default there is none.
-        oversampling: As in `AWGNChannel`, if there is noise. On subcarriers it is 1.
+        snr_db: Adds noise as `AWGNChannel` does. By default there is none. With it, a call
+            also takes `no` or `snr_db`.
+        oversampling, framing: As in `AWGNChannel`, if there is noise. On subcarriers it is 1.
         return_response: Return `(y, h)`.
 
     >>> channel = SionnaChannel("TDL-A", 100e-9, subcarrier_spacing=30e3, return_response=True)
@@ -65,10 +68,11 @@ class SionnaChannel(FadingChannel):
         symbol_duration: float | None = None,
         snr_db: float | None = None,
         oversampling: int | None = None,
+        framing: Framing | None = None,
         return_response: bool = False,
         **kwargs: Any,
     ) -> None:
-        super().__init__(return_response, **kwargs)
+        super().__init__(return_response=return_response, **kwargs)
         self.model = checks.one_of("model", model, sionna_paths.MODELS)
         self.delay_spread = sionna_paths.check_delay_spread(model, delay_spread)
         self.subcarrier_spacing = _optional("subcarrier_spacing", subcarrier_spacing)
@@ -85,11 +89,11 @@ class SionnaChannel(FadingChannel):
             raise ValueError(checks.expected("speed", what, speed))
         if model == "AWGN" and snr_db is None:
             raise ValueError(checks.expected("snr_db", "a number for the AWGN model", snr_db))
-        self.oversampling = 1 if subcarrier_spacing and oversampling is None else oversampling
-        self.noise = None
-        if snr_db is not None:
-            oversampling = checks.integer("oversampling", self.oversampling)
-            self.noise = AWGNChannel(snr_db, oversampling=oversampling)
+        is_on_subcarriers = subcarrier_spacing and oversampling is None
+        self.set_framing(1 if is_on_subcarriers else oversampling, None, framing)
+        self.noise = None if snr_db is None else AWGNChannel(snr_db)
+        if self.noise is not None:
+            self.noise.built = True  # it is used through a method, which Keras does not see
         self.paths = sionna_paths.SionnaPaths(
             model, self.delay_spread, self.carrier_frequency, self.speed
         )
@@ -161,9 +165,13 @@ class SionnaChannel(FadingChannel):
             return shape
         return (*(shape if self.speed else shape[:-1]), self._pulses().shape[1])
 
-    def call(self, signal: Tensor) -> Tensor:
+    def call(self, signal: Tensor, no: Tensor = None, snr_db: Tensor = None) -> Tensor:
         faded, response = self.fade(to_iq(signal))
-        return self.answer(signal, faded if self.noise is None else self.noise(faded), response)
+        if self.noise is not None:
+            faded = self.noise.add_noise(faded, self.band_share(signal), no, snr_db, training=False)
+        elif no is not None or snr_db is not None:
+            raise ValueError("Expected a SionnaChannel that was constructed with an `snr_db`.")
+        return self.answer(signal, faded, response)
 
 
 def _optional(name: str, value: Any) -> float | None:

@@ -7,10 +7,10 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
-from keras_noma_papr.ops.backend import Tensor, is_inferring_shapes
+from keras_noma_papr.backend.random import SeedGenerator
+from keras_noma_papr.backend.sionna_bridge import drawing_from, sionna_phy
+from keras_noma_papr.backend.tensors import Tensor, is_inferring_shapes
 from keras_noma_papr.ops.iq import to_iq
-from keras_noma_papr.ops.noise import SeedGenerator
-from keras_noma_papr.ops.sionna_bridge import drawing_from, sionna_phy
 
 FLAT_MODELS = ("AWGN", "FlatFading", "RayleighBlockFading")
 FIXED_DELAY_SPREADS = {"TDL-A30": 30e-9, "TDL-B100": 100e-9, "TDL-C300": 300e-9}

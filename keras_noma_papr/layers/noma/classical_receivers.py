@@ -6,10 +6,11 @@ from typing import Any
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.receiver import UserReceiver
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.constellations import log_likelihoods
 from keras_noma_papr.ops.messages import relative_likelihoods
 
 __all__ = ["HardSICReceiver", "MAPReceiver"]
@@ -50,7 +51,7 @@ class MAPReceiver(CodebookReceiver):
         codewords = ops.reshape(by_message, (-1, 2 * self.num_symbols))
         size = alphabets[self.user]
         shape = (math.prod(alphabets) // size, size, -1)
-        joint = ops.reshape(_log_likelihoods(codewords, samples, noise_power), shape)
+        joint = ops.reshape(log_likelihoods(codewords, samples, noise_power), shape)
         largest = ops.stop_gradient(ops.max(joint, axis=0))
         scores = largest + ops.log(ops.sum(relative_likelihoods(joint), axis=0))
         return scores - ops.max(largest, axis=0)
@@ -83,10 +84,3 @@ class HardSICReceiver(CodebookReceiver):
             best = ops.where(scores >= 0, ops.arange(size)[:, None], 0)  # LiteRT has no argmax
             decided = decided + num_decided * ops.max(best, axis=0)
         return scores
-
-
-def _log_likelihoods(codewords: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:
-    """`-abs(y - x)**2 / no` for every codeword, less the term in `y` alone, as one product."""
-    precision = ops.repeat(1 / noise_power, 2, axis=0)
-    left = ops.concatenate([2 * codewords, -ops.square(codewords)], axis=1)
-    return ops.matmul(left, ops.concatenate([samples * precision, precision], axis=0))

@@ -5,11 +5,11 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.noma.receiver import UserReceiver, check_output
 from keras_noma_papr.layers.noma.sicnet_receiver import WIRINGS, SICNetReceiver, check_hidden_units
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import Shape, signal_length, signal_shape, to_iq
 from keras_noma_papr.ops.messages import (
     IMPOSSIBLE_LOGIT,

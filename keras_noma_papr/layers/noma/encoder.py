@@ -6,10 +6,12 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.configurable import register
-from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor, require
+from keras_noma_papr.framed import FramingSource
+from keras_noma_papr.layers.fit_guard import GuardsFit
 from keras_noma_papr.ops.codebooks import superposition_codebook
+from keras_noma_papr.ops.constellations import look_up
 from keras_noma_papr.ops.iq import TINY, Shape, to_iq
 from keras_noma_papr.ops.messages import (
     check_bits_per_user,
@@ -24,7 +26,7 @@ MAX_HIDDEN_WEIGHTS = 2**25
 
 
 @register
-class SuperpositionEncoder(Layer):
+class SuperpositionEncoder(GuardsFit, FramingSource):
     """All users' messages `[..., U]` to one learned block of I/Q symbols `[..., S, 2]`.
 
     This is the joint encoder of Ninkovic et al., section III. It learns a codeword for every
@@ -100,11 +102,8 @@ class SuperpositionEncoder(Layer):
 
     def call(self, messages: Tensor) -> Tensor:
         messages = checked_messages(messages, self.alphabets)
-        strides = np.cumprod((*self.alphabets[1:], 1)[::-1])[::-1].astype("float32")
-        rows = ops.matmul(ops.reshape(messages, (-1, len(strides))), strides[:, None])
-        is_valid = rows >= 0  # a refused message is NaN
-        indices = ops.cast(ops.where(is_valid, rows, 0.0), "int32")[:, 0]
-        words = ops.where(is_valid, ops.take(self.codewords(), indices, axis=0), float("nan"))
+        strides = np.cumprod((*self.alphabets[1:], 1)[::-1])[::-1]
+        words = look_up(self.codewords(), ops.reshape(messages, (-1, len(strides))), strides)
         return ops.reshape(words, (*ops.shape(messages)[:-1], self.num_symbols, 2))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:

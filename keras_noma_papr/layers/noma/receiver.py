@@ -7,9 +7,9 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import TINY, Shape, divide, signal_shape, squared_magnitude, to_iq
 from keras_noma_papr.ops.messages import bit_logits, check_bits_per_user, check_num_symbols
 from keras_noma_papr.ops.qam import MIN_NOISE_POWER, checked_noise_power
@@ -91,7 +91,8 @@ class UserReceiver(Layer, Model):
         noise_power = ops.broadcast_to(noise_power + MIN_NOISE_POWER, ops.shape(x)[:-1])
         return (
             ops.transpose(ops.reshape(x, (-1, 2 * self.num_symbols))),
-            ops.transpose(ops.reshape(noise_power, (-1, self.num_symbols))),
+            # Stacked, because LiteRT's converter turns `1 / transpose(x)` into `transpose(x) / 1`.
+            ops.stack(ops.unstack(ops.reshape(noise_power, (-1, self.num_symbols)), axis=1)),
         )
 
     def call(

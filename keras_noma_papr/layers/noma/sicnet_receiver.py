@@ -6,9 +6,9 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.noma.receiver import UserReceiver
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import relative_likelihoods
 
 __all__ = ["SICNetReceiver"]

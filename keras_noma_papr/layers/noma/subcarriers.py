@@ -4,9 +4,9 @@ from typing import Any
 
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import Shape, in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.messages import check_num_symbols
 

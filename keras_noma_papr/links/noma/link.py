@@ -5,6 +5,7 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.noma.decoder import join_users, score_users
@@ -14,7 +15,6 @@ from keras_noma_papr.links.noma.constellations import Constellation
 from keras_noma_papr.links.noma.detectors import Detector
 from keras_noma_papr.links.noma.multi_user_link import MultiUserLink, check_parts
 from keras_noma_papr.links.noma.transmitter import NOMATransmitter
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import decided_bit_logits
 from keras_noma_papr.ops.noise import complex_normal
 from keras_noma_papr.ops.units import from_db

@@ -5,6 +5,7 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.white_noise import BroadcastChannel
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
@@ -13,7 +14,6 @@ from keras_noma_papr.links.noma.constellations import Constellation, LearnedCons
 from keras_noma_papr.links.noma.detectors import Detector, SICNet
 from keras_noma_papr.losses.weighted_user import UserWeights, WeightedUserLoss
 from keras_noma_papr.metrics.user_error_rate import UserErrorRate
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import check_shares
 from keras_noma_papr.ops.units import from_db
 
@@ -41,7 +41,7 @@ class MultiUserLink(Link):
         self.encoder = encoder
         self.bits_per_user, self.num_symbols = encoder.bits_per_user, encoder.num_symbols
         count = len(self.bits_per_user)
-        self.channel = BroadcastChannel(snr_db, train_snr_db=train_snr_db)
+        self.channel = BroadcastChannel(snr_db, 1, train_snr_db)
         if len(self.snr_db) != count:
             raise ValueError(
                 checks.expected("snr_db", f"one SNR for each of {count} users", snr_db)

@@ -5,6 +5,7 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.base import Layer
@@ -22,7 +23,6 @@ from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
 from keras_noma_papr.links.waveforms.base import Grid, PlainOFDM, Waveform, check_waveform
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.metrics.bit_error_rate import BitErrorRate
-from keras_noma_papr.ops.backend import Tensor
 
 __all__ = ["NOMAOFDMLink"]
 

@@ -4,18 +4,19 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
+from keras_noma_papr.framed import FramingSource
 from keras_noma_papr.layers.model import Model
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.links.base import BitLayout
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.messages import bits_to_messages, user_rows
 
 __all__ = ["NOMATransmitter"]
 
 
 @register
-class NOMATransmitter(Model):
+class NOMATransmitter(Model, FramingSource):
     """`link.transmitter`: all users' bits, user after user, to I/Q symbols of power 1.
 
     Args:

@@ -5,6 +5,8 @@ from typing import Any
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.framed import Framed
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.back_off import BackOff
@@ -13,7 +15,6 @@ from keras_noma_papr.links.base import Link
 from keras_noma_papr.links.ofdm.receiver import OFDMReceiver
 from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.ofdm import remove_prefix
 
 __all__ = ["AmplifiedLink"]
@@ -61,9 +62,9 @@ class AmplifiedLink(Link):
 
     def _own_copy(self, loss: SignalLoss) -> SignalLoss:
         checks.instance("penalties", loss, SignalLoss, "a list of losses such as PAPRLoss()")
-        config = loss.get_config()
-        framing = {"oversampling": self.oversampling, "cyclic_prefix": self.cyclic_prefix}
-        return loss.from_config(config | {k: v for k, v in framing.items() if k in config})
+        if isinstance(loss, Framed):
+            return loss.copy_for(self.grid.framing)
+        return loss.from_config(loss.get_config())
 
     @property
     def penalties(self) -> list[SignalLoss]:

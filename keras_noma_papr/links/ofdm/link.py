@@ -4,6 +4,7 @@ from typing import Any
 import keras
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.channels.fading import FadingChannel
@@ -15,7 +16,6 @@ from keras_noma_papr.links.ofdm.receiver import CHANNEL_INPUTS, OFDMReceiver
 from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
 from keras_noma_papr.links.waveforms.base import Grid, PlainOFDM, Waveform, check_waveform
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import multiply, to_iq
 
 __all__ = ["OFDMLink"]
@@ -30,7 +30,7 @@ class OFDMLink(AmplifiedLink):
     Args:
         waveform: Any `Waveform`, classical or learned.
         num_subcarriers: `N`, at most 65,536.
-        bits_per_symbol: `m`: 2 for QPSK, up to 8 for 256-QAM.
+        bits_per_symbol: `m`, as in `QAMMapper`.
         oversampling: Samples per subcarrier, for every part of the link.
         cyclic_prefix: In samples before oversampling, for every part of the link.
         amplifier: By default `RAPPAmplifier(p=2)`.

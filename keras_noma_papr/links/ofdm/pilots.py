@@ -7,9 +7,9 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.links.waveforms.base import Grid
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import conjugate, divide, multiply, pairs, squared_magnitude
 
 # Slepian sequences beyond the prefix's length; those left out hold less than 1e-7 of the power.

@@ -5,14 +5,14 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
+from keras_noma_papr.layers.demapper import QAMDemapper
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.layers.qam import QAMDemapper
 from keras_noma_papr.links.ofdm.pilots import PilotEstimator
 from keras_noma_papr.links.waveforms.base import Grid, Waveform
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import TINY, conjugate, divide, multiply, squared_magnitude, to_iq
 from keras_noma_papr.ops.ofdm import demodulate
 
@@ -116,9 +116,11 @@ class OFDMReceiver(Model):
             response = multiply(response, to_iq(channel_response, "channel_response"))
         noise_power = noise_power / (squared_magnitude(response) + TINY)
         told = () if side_information is None else (side_information,)
-        return self.decoder(
+        symbols, error_power = self.decoder(
             divide(subcarriers, response), noise_power + self.constants.distortion_power, *told
         )
+        missing = len(symbols.shape) - 1 - len(error_power.shape)
+        return symbols, error_power[(None,) * missing]  # the axes that it has are the last ones
 
     def call(
         self,

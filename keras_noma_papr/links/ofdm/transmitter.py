@@ -2,20 +2,23 @@ from typing import Any
 
 import keras
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
+from keras_noma_papr.framed import FramingSource
+from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.layers.model import Model
 from keras_noma_papr.layers.power_normalization import PowerNormalization
-from keras_noma_papr.layers.qam import QAMMapper
 from keras_noma_papr.links.base import BitLayout
 from keras_noma_papr.links.waveforms.base import Grid, Waveform
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.framing import Framing
+from keras_noma_papr.ops.iq import Shape
 from keras_noma_papr.ops.ofdm import modulate
 
 __all__ = ["OFDMTransmitter"]
 
 
 @register
-class OFDMTransmitter(Model):
+class OFDMTransmitter(Model, FramingSource):
     """`link.transmitter`: bits `[B, K * m]` to I/Q samples of power 1, before back-off.
 
     If the waveform needs side information, it returns `(samples, side_information)`.
@@ -39,6 +42,9 @@ class OFDMTransmitter(Model):
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
         return {"bits": keras.InputSpec("float32", (None, self.layout.num_bits))}
+
+    def output_framing(self, shape: Shape) -> Framing:
+        return self.grid.framing
 
     def map(self, bits: Tensor) -> Tensor:
         self.layout.check(bits)

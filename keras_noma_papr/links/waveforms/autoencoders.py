@@ -8,11 +8,11 @@ import keras
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.links.waveforms.networks import ConvolutionalNetwork, dense_network
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 
 __all__ = ["ConvolutionalAutoencoder", "DenseAutoencoder"]

@@ -3,8 +3,9 @@ from collections.abc import Callable
 from typing import Any
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.ops.framing import Framing
 
 __all__ = ["Grid", "PlainOFDM", "Waveform"]
 
@@ -28,7 +29,7 @@ class Grid(Configurable):
     def __post_init__(self) -> None:
         checks.integer("num_subcarriers", self.num_subcarriers, 1, MAX_SUBCARRIERS)
         checks.integer("bits_per_symbol", self.bits_per_symbol)
-        checks.framing(self.oversampling, self.cyclic_prefix)
+        checks.oversampling(self.oversampling)
         checks.integer("cyclic_prefix", self.cyclic_prefix, 0, self.num_subcarriers)
         if self.subcarrier_spacing is not None:
             checks.positive("subcarrier_spacing", self.subcarrier_spacing)
@@ -41,8 +42,12 @@ class Grid(Configurable):
         return self.subcarrier_spacing * self.num_subcarriers * self.oversampling
 
     @property
+    def framing(self) -> Framing:
+        return Framing(self.oversampling, self.cyclic_prefix, self.num_subcarriers)
+
+    @property
     def num_samples(self) -> int:
-        return self.oversampling * (self.num_subcarriers + self.cyclic_prefix)
+        return self.framing.num_samples
 
 
 @dataclasses.dataclass(frozen=True)

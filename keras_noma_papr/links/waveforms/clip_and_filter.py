@@ -3,11 +3,11 @@ import dataclasses
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.compilation import repeat
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import repeat
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.fourier import for_fft
 from keras_noma_papr.ops.iq import is_complex, nonzero, scaled, squared_magnitude, to_iq

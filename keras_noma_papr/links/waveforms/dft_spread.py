@@ -4,9 +4,9 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, Waveform
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 
 __all__ = ["DFTSpread"]

@@ -8,9 +8,9 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
-from keras_noma_papr.ops.backend import Tensor, require
 from keras_noma_papr.ops.fourier import for_fft
 from keras_noma_papr.ops.iq import conjugate, multiply, pairs, squared_magnitude
 from keras_noma_papr.ops.matrix_fft import is_without_fft

@@ -4,10 +4,10 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.compilation import repeat
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.links.waveforms.base import Coder, Grid, Waveform
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.compilation import repeat
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero, squared_magnitude
 from keras_noma_papr.ops.ofdm import demodulate, modulate

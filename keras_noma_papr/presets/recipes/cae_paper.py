@@ -8,6 +8,7 @@ from keras_noma_papr.links.ofdm.link import OFDMLink
 from keras_noma_papr.links.random_bits import RandomBits
 from keras_noma_papr.links.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
 from keras_noma_papr.losses.acpr import ACPRLoss
+from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.papr import PAPRLoss
 from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
 
@@ -22,6 +23,7 @@ def train_autoencoder(
     snr_db: float = 15.5,
 ) -> OFDMLink:
     """Trains at 2.5 dB of input back-off. A waveform `as_published` gets Table I's settings."""
+    penalties: list[SignalLoss]
     if waveform.as_published:
         penalties, rate = [PAPRLoss(0.004), ACPRLoss(target_db=-45, weight=0.001)], 0.001
     else:

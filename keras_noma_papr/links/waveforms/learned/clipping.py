@@ -5,12 +5,12 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.power_normalization import PowerNormalization
 from keras_noma_papr.links.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.links.waveforms.dft_spread import check_linear
 from keras_noma_papr.links.waveforms.learned.stage import Network
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero
 from keras_noma_papr.ops.ofdm import demodulate, modulate

@@ -4,11 +4,11 @@ from typing import Any
 import numpy as np
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.waveforms.dft_spread import despread
 from keras_noma_papr.links.waveforms.learned import ring
 from keras_noma_papr.links.waveforms.learned.encoder import soft_power
 from keras_noma_papr.links.waveforms.learned.stage import Network, Stage
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import multiply, squared_magnitude
 
 WINDOW = 9

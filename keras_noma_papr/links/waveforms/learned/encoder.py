@@ -2,9 +2,9 @@ from typing import Any
 
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.waveforms.learned import ring
 from keras_noma_papr.links.waveforms.learned.stage import Network, Stage
-from keras_noma_papr.ops.backend import Tensor
 from keras_noma_papr.ops.iq import multiply, squared_magnitude
 
 SYMBOL_WINDOW = 9

@@ -8,7 +8,7 @@ the same weights suit every `N`; in exchange they change sign where the ring clo
 import numpy as np
 from keras import ops
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.iq import multiply, pairs
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 

@@ -4,8 +4,8 @@ import keras
 import numpy as np
 from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.backend import Tensor
 
 
 class Network(Layer):

@@ -1,7 +1,6 @@
 """The few things that `keras.ops` cannot say or do, for each backend."""
 
 import functools
-import operator
 import sys
 from typing import Any
 
@@ -9,6 +8,11 @@ import keras
 from keras import ops
 
 Tensor = Any
+
+# A base class that lets `tf.saved_model.save` find the variables of an object that is no layer.
+Trackable: Any = object
+if keras.backend.backend() == "tensorflow":
+    Trackable = sys.modules["tensorflow"].__internal__.tracking.AutoTrackable
 
 
 def is_concrete(x: Tensor) -> bool:
@@ -19,6 +23,12 @@ def is_concrete(x: Tensor) -> bool:
     if backend == "jax":
         return not isinstance(x, sys.modules[backend].core.Tracer)
     return x.device.type == "cpu" and not sys.modules[backend].compiler.is_compiling()
+
+
+def is_traced(value: Any) -> bool:
+    """Whether `value` is a tensor of a function that is being compiled, and has no value yet."""
+    backend = keras.backend.backend()
+    return backend != "torch" and ops.is_tensor(value) and not is_concrete(value)
 
 
 def require(valid: Tensor, x: Tensor, message: str) -> Tensor:
@@ -35,13 +45,6 @@ def from_parts(real: Tensor, imaginary: Tensor) -> Tensor:
     backend = keras.backend.backend()
     module = sys.modules[backend]
     return (module.lax if backend == "jax" else module).complex(real, imaginary)
-
-
-def fft(z: Tensor, is_inverse: bool) -> Tensor:
-    """Along the last axis of a complex tensor. `ops.fft` would split it and join it again."""
-    backend = keras.backend.backend()
-    path = {"tensorflow": "signal", "jax": "numpy.fft", "torch": "fft"}[backend]
-    return operator.attrgetter(f"{path}.{'ifft' if is_inverse else 'fft'}")(sys.modules[backend])(z)
 
 
 def is_inferring_shapes() -> bool:
@@ -61,6 +64,14 @@ def _lists_accelerator() -> bool:
 
 
 def read(variable: keras.Variable) -> Any:
-    """A variable as a float or a tuple, in the fewest digits, so that 16.3 reads back as 16.3."""
+    """A variable as a float or a tuple, in the fewest digits, so that 16.3 reads back as 16.3.
+
+    While a function is being traced, it is a tensor.
+    """
+    if (
+        keras.backend.backend() == "tensorflow"
+        and not sys.modules["tensorflow"].executing_eagerly()
+    ):
+        return ops.convert_to_tensor(variable)
     value = ops.convert_to_numpy(variable)
     return tuple(float(str(v)) for v in value) if value.ndim else float(str(value))

@@ -1,24 +1,21 @@
 """When and how each backend compiles our functions."""
 
-import os
+import contextlib
+import functools
 import sys
 from collections.abc import Callable
 from typing import Any
 
 import keras
 from keras import ops
+from keras.src.backend.common.symbolic_scope import in_symbolic_scope
 
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.replicas import num_replicas
+from keras_noma_papr.backend.export import is_portable_export
+from keras_noma_papr.backend.replicas import num_replicas
+from keras_noma_papr.backend.tensors import Tensor
 
 # Below this many values, the passes that fusing saves cost less than the call to XLA.
 MIN_FUSED_SIZE = 2**14
-
-# TensorFlow's XLA can deadlock on a CPU: once every worker thread runs an FFT, each waits for the
-# others to help with it. This flag gives each FFT one thread. XLA reads it at its first compile.
-_XLA_FLAGS, _FFT_THREADS = os.environ.get("XLA_FLAGS", ""), "--xla_cpu_multi_thread_eigen"
-if keras.backend.backend() == "tensorflow" and _FFT_THREADS not in _XLA_FLAGS:
-    os.environ["XLA_FLAGS"] = f"{_XLA_FLAGS} {_FFT_THREADS}=false".strip()
 
 
 def prefers_xla(model: keras.Model) -> bool:
@@ -34,16 +31,33 @@ def is_under_xla() -> bool:
     return sys.modules["tensorflow"].__internal__.get_enclosing_xla_context() is not None
 
 
+def is_tensorflow_trace() -> bool:
+    """Whether TensorFlow is tracing a function that will run, and not only give shapes."""
+    if keras.backend.backend() != "tensorflow" or in_symbolic_scope():
+        return False
+    return not sys.modules["tensorflow"].executing_eagerly()
+
+
+def outside_trace() -> contextlib.AbstractContextManager:
+    """Within this, TensorFlow reads and assigns variables at once, even while it traces."""
+    if keras.backend.backend() != "tensorflow":
+        return contextlib.nullcontext()
+    return sys.modules["tensorflow"].init_scope()
+
+
 def fused(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
     """`function(x)`, which a plain TensorFlow graph may run as one loop in place of many passes.
 
-    It is a hint to XLA, so a runtime without XLA still runs the graph.
+    It is a hint to XLA, so a runtime without XLA still runs the graph. The function must hold no
+    FFT, which could not tell that it is under XLA.
     """
     if keras.backend.backend() != "tensorflow":
         return function(x)
     tf = sys.modules["tensorflow"]
     is_large = (tf.TensorShape(x.shape).num_elements() or 0) >= MIN_FUSED_SIZE
     if not is_large or tf.executing_eagerly() or is_under_xla() or num_replicas() > 1:
+        return function(x)
+    if is_portable_export():
         return function(x)
 
     def hinted(x: Tensor) -> Tensor:
@@ -67,8 +81,10 @@ def outside_torch_compile(function: Callable[..., Any]) -> Callable[..., Any]:
         return function
     compiler = sys.modules["torch"].compiler
 
-    def run(*args: Any) -> Any:
-        return (compiler.disable(function) if compiler.is_compiling() else function)(*args)
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        chosen = compiler.disable(function) if compiler.is_compiling() else function
+        return chosen(*args, **kwargs)
 
     return run
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import keras
 
-from keras_noma_papr.ops.backend import Tensor
-from keras_noma_papr.ops.noise import SeedGenerator
+from keras_noma_papr.backend.random import SeedGenerator
+from keras_noma_papr.backend.tensors import Tensor
 
 # For each backend, Sionna's major version and what to install.
 RELEASES = {"tensorflow": ("1", "sionna-no-rt>=1.2.2,<2"), "torch": ("2", "sionna-no-rt>=2.2")}

@@ -1,6 +1,6 @@
 import threading
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 
 
 class ReplicaLosses:

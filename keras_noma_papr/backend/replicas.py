@@ -5,7 +5,7 @@ from typing import Any
 
 import keras
 
-from keras_noma_papr.ops.backend import Tensor
+from keras_noma_papr.backend.tensors import Tensor
 
 
 def _replica_context() -> Any:
