@@ -7,7 +7,7 @@ import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
-FIRST_PAGES = ["getting-started.md", "conventions.md"]
+FIRST_PAGES = ["getting-started.md", "own-model.md", "conventions.md"]
 
 
 def on_files(files, config):
@@ -15,7 +15,8 @@ def on_files(files, config):
     files.append(File.generated(config, "index.md", content=home))
     reference = []
     for init in sorted(ROOT.glob("keras_noma_papr/*/__init__.py")):
-        name = init.parent.name
+        if (name := init.parent.name) == "backend":
+            continue
         content = f"# {name}\n\n::: keras_noma_papr.{name}\n"
         files.append(File.generated(config, f"api/{name}.md", content=content))
         reference.append(f"api/{name}.md")
