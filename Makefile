@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: run test test-slow lint docs backends
 
 run: .venv/run.installed
-	$(BIN)/python examples/cae_ofdm.py $(ARGS)
+	$(BIN)/python examples/cae_ofdm.py --out runs/cae_ofdm$(findstring -quick,$(ARGS)) $(ARGS)
 
 test: .venv/test.installed
 	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)

@@ -17,8 +17,8 @@ from keras_noma_papr import (
     PAPRLoss,
     SymbolMSELoss,
 )
-from keras_noma_papr.links.step_grouping import GROUP_SIZE
-from keras_noma_papr.links.waveforms.autoencoders import DENSE_PACE
+from keras_noma_papr.backend.step_grouping import GROUP_SIZE
+from keras_noma_papr.waveforms.autoencoders import DENSE_PACE
 
 BATCH, STEPS, BACKOFF_DB = 32, 500, 2.5
 

@@ -17,7 +17,7 @@ from keras_noma_papr import (
     SuperpositionEncoder,
     WeightedUserLoss,
 )
-from keras_noma_papr.links.step_grouping import GROUP_SIZE
+from keras_noma_papr.backend.step_grouping import GROUP_SIZE
 from keras_noma_papr.ops import messages_to_bits
 
 BATCH_SIZE, STEPS = 3000, {2: 1000, 4: 400}

@@ -100,7 +100,7 @@ def compile_function(
             function, jit_compile=model is None or bool(model.jit_compile), autograph=False
         )
     if backend == "torch":
-        return module.no_grad()(lambda x: function(keras.tree.map_structure(ops.array, x)))
+        return module.no_grad()(lambda x: function(keras.tree.map_structure(_as_tensor, x)))
     variables = [] if model is None else model.variables
     seeds = [variable for variable in variables if variable.name == "seed_generator_state"]
 
@@ -117,3 +117,7 @@ def compile_function(
         return outputs
 
     return stateful
+
+
+def _as_tensor(value: Any) -> Tensor:
+    return None if value is None else ops.array(value)

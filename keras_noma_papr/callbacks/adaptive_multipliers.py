@@ -16,8 +16,6 @@ from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
 from keras_noma_papr.losses.papr import PAPRLoss
 
-__all__ = ["AdaptiveMultipliers"]
-
 # Each limit's loss, and the change in the log of its weight per step and per dB of excess.
 LIMITS = {
     "acpr_db": (ACPRLoss, 0.005),

@@ -14,8 +14,6 @@ from keras_noma_papr.callbacks.model_losses import (
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.losses.weighted_user import UserWeights, WeightedUserLoss
 
-__all__ = ["AdaptiveUserWeights"]
-
 # Bounds on one epoch's evidence and on a weight, so that no user is starved past recovery.
 MAX_RATIO, MIN_WEIGHT = 4.0, 1e-3
 LOWEST_RATE = 1e-9

@@ -13,8 +13,6 @@ from keras_noma_papr.callbacks.model_losses import (
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.losses.base import SignalLoss
 
-__all__ = ["GradualLossScheduler"]
-
 
 @register
 class GradualLossScheduler(Configurable, keras.callbacks.Callback):

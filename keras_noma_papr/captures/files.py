@@ -13,8 +13,6 @@ from keras_noma_papr import checks
 from keras_noma_papr.captures.csv_samples import read_csv
 from keras_noma_papr.files import PathLike, replacing
 
-__all__ = ["Recording", "read", "write"]
-
 # A second at 100 MHz, and some hundred times what a fit needs.
 MAX_FILE_BYTES = 2**30
 SIGMF = (".sigmf", ".sigmf-meta", ".sigmf-data")

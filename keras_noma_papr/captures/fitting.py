@@ -19,8 +19,6 @@ from keras_noma_papr.layers.amplifiers.memory_polynomial import GeneralizedMemor
 from keras_noma_papr.ops.iq import pairs
 from keras_noma_papr.ops.units import from_db, to_db
 
-__all__ = ["AmplifierFit", "fit_amplifier", "nmse_db"]
-
 MIN_SAMPLES, MAX_SAMPLES = 4096, 2**24
 SAMPLES_PER_CALL = 2**16 - 2 * EDGE
 # A drive is like the recording's within this mean power, and this share of higher peaks.

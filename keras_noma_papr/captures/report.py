@@ -6,8 +6,6 @@ import numpy as np
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.ops.units import to_db
 
-__all__ = ["FitReport"]
-
 PLOTTED_SAMPLES = 2000
 SPECTRUM_BINS = 256
 

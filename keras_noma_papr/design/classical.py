@@ -7,15 +7,15 @@ from typing import TypeVar
 from tqdm import tqdm
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.operating_point import backoff_for_acpr, snr_for_ber
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.links.waveforms.base import Waveform
-from keras_noma_papr.links.waveforms.clip_and_filter import ClipAndFilter
-from keras_noma_papr.links.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.evaluation.limits import ACPRLimit, Meter, backoff_for_acpr
+from keras_noma_papr.evaluation.operating_points import operating_point
+from keras_noma_papr.evaluation.running import check_ofdm_link
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.waveforms.base import Waveform
+from keras_noma_papr.waveforms.clip_and_filter import ClipAndFilter
+from keras_noma_papr.waveforms.dft_spread import DFTSpread
 
-__all__ = ["tune_classical"]
-
-L = TypeVar("L", bound=AmplifiedLink)
+L = TypeVar("L", bound=Link)
 
 SEARCH_BITS = 2**18
 # Less than this is within the noise of a measurement, and not worth a further step.
@@ -40,7 +40,7 @@ def tune_classical(
     Returns:
         A link like `link` with that waveform, at its back-off.
     """
-    checks.instance("link", link, AmplifiedLink, "an OFDMLink or a NOMALink")
+    check_ofdm_link(link)
     given = {"tapers": tapers, "clipping_ratios_db": clipping_ratios_db, "passes": passes}
     axes = [checks.sequence(name, values, "a list of values") for name, values in given.items()]
     tried: dict[tuple[int, ...], tuple[float, L]] = {}
@@ -73,9 +73,6 @@ def tune_classical(
 
 
 def _measure(like: L, waveform: Waveform, acpr_db: float, ber: float) -> tuple[float, L]:
-    link = type(like)(**{**like.arguments(), "waveform": waveform})
-    backoff_db = backoff_for_acpr(link, acpr_db, num_examples=-(-SEARCH_BITS // link.num_bits))
-    if math.isinf(backoff_db):
-        return math.inf, link
-    link.input_backoff_db = backoff_db
-    return snr_for_ber(link, ber, min_errors=2000, progress=False), link
+    link = like.replace(waveform=waveform)
+    meter = Meter(link, {"num_examples": -(-SEARCH_BITS // link.num_bits)})
+    return operating_point(meter, [ACPRLimit(acpr_db)], ber, min_errors=2000)["snr_db"], link

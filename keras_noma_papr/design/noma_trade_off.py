@@ -1,23 +1,21 @@
 """The whole trade-off between two users, learned and classical."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import keras
 import numpy as np
 from tqdm import tqdm
 
 from keras_noma_papr import checks
-from keras_noma_papr.design.noma_training import retrainer
-from keras_noma_papr.design.run_folder import RunFolder
+from keras_noma_papr.design.noma_training import compile_for
+from keras_noma_papr.design.trainer import train
 from keras_noma_papr.evaluation.error_rate import error_rates
 from keras_noma_papr.evaluation.results import Result
-from keras_noma_papr.links.noma.constellations import OrthogonalAccess, PowerDomain
-from keras_noma_papr.links.noma.detectors import ExactMAP
-from keras_noma_papr.links.noma.link import NOMALink
-
-__all__ = ["TradeOff", "noma_trade_off"]
+from keras_noma_papr.links.noma_link import NOMALink
+from keras_noma_papr.receivers.detectors import ExactMAP
+from keras_noma_papr.runs.run_folder import RunFolder
+from keras_noma_papr.transmitters.constellations import OrthogonalAccess, PowerDomain
 
 LEARNED, GRAY, ORTHOGONAL = "Learned", "Gray superposition", "Orthogonal access"
 
@@ -75,12 +73,12 @@ def noma_trade_off(
     # Even steps in amplitude, which is what the distances between codewords follow.
     angles = np.linspace(0, np.pi / 2, checks.integer("num_shares", num_shares) + 2)[1:-1]
     exact = link.replace(constellation=PowerDomain(), detector=ExactMAP())
-    train = retrainer(link.replace(), **{"epochs": 1, "verbose": 0, **options})
+    retrain = retrainer(link.replace(), **options)
 
     def measure(scheme: str, setting: float) -> list[float]:
         pair = (setting, 1 - setting)
         if scheme == LEARNED:
-            design = train(pair)
+            design = retrain(pair)
         else:
             recipe = PowerDomain(pair) if scheme == GRAY else OrthogonalAccess(pair)
             design = exact
@@ -91,9 +89,8 @@ def noma_trade_off(
         if run is None:
             return measure(scheme, setting)
         numbers = {key: x for key, x in options.items() if isinstance(x, int | float)}
-        identity = keras.saving.serialize_keras_object([link.arguments(), num_examples, numbers])
-        folder = RunFolder(run.path, run.settings | {"trade_off": identity})
-        return folder.keep(f"{scheme} {setting!r}", lambda: measure(scheme, setting))
+        identity = [link.arguments(), num_examples, numbers]
+        return run.keep(f"{scheme} {setting!r}", lambda: measure(scheme, setting), identity)
 
     # In superposition the weak user has the larger share; in orthogonal access it need not.
     designs = [(LEARNED, weight) for weight in weights]
@@ -102,3 +99,31 @@ def noma_trade_off(
     rates = [kept(*design) for design in tqdm(designs, leave=False, disable=not progress)]
     schemes, settings = zip(*designs, strict=True)
     return TradeOff(np.array(schemes), np.array(settings), *np.array(rates).T)
+
+
+def retrainer(
+    link: NOMALink,
+    steps: int = 3000,
+    epochs: int = 1,
+    batch_size: int = 3000,
+    learning_rate: float = 0.02,
+    **options: Any,
+) -> Callable[..., NOMALink]:
+    """`train_noma` for many designs: it compiles once, which takes longer than training does.
+
+    Each call of the result puts `link` back as it was at first, and trains it for the
+    `user_weights` given.
+    """
+    schedule = compile_for(link, steps, epochs, learning_rate)
+    link.optimizer.build(link.trainable_variables)
+    state = [(x, x.numpy().copy()) for x in (*link.variables, *link.optimizer.variables)]
+    seed = int(np.random.randint(2**31))  # noqa: NPY002 (it follows `set_random_seed`)
+
+    def retrain(user_weights: Any = None, **where: Any) -> NOMALink:
+        for variable, value in state:
+            variable.assign(value)
+        link.user_weights = link.user_weights if user_weights is None else user_weights
+        train(link, *schedule, batch_size, seed=seed, **{"verbose": 0, **options, **where})
+        return link
+
+    return retrain

@@ -1,8 +1,7 @@
 """Training a NOMA link, freely or to a specification."""
 
 import dataclasses
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import keras
@@ -10,15 +9,15 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.callbacks.adaptive_user_weights import AdaptiveUserWeights
-from keras_noma_papr.design.run_folder import RunFolder
+from keras_noma_papr.design.trainer import cosine_rate, train
 from keras_noma_papr.evaluation.error_rate import error_rates
 from keras_noma_papr.evaluation.results import Result
-from keras_noma_papr.links.noma.detectors import ExactMAP
-from keras_noma_papr.links.noma.link import NOMALink
-from keras_noma_papr.links.noma.ofdm_link import NOMAOFDMLink
+from keras_noma_papr.links.noma_link import NOMALink
+from keras_noma_papr.links.noma_ofdm_link import NOMAOFDMLink
 from keras_noma_papr.links.random_bits import RandomBits
-
-__all__ = ["NOMAReport", "noma_to_specification", "pretrain_users", "retrainer", "train_noma"]
+from keras_noma_papr.links.replacing import carry_weights
+from keras_noma_papr.receivers.detectors import ExactMAP
+from keras_noma_papr.runs.run_folder import RunFolder
 
 
 def train_noma(
@@ -38,40 +37,16 @@ def train_noma(
         run: If given, training resumes from its folder `name`.
         options: Passed on to `fit`, such as `callbacks` and `verbose`.
     """
-    return retrainer(link, steps, epochs, batch_size, learning_rate, **options)(run=run, name=name)
+    schedule = compile_for(link, steps, epochs, learning_rate)
+    train(link, *schedule, batch_size, run=run, name=name, **options)
+    return link
 
 
-def retrainer(
-    link: NOMALink,
-    steps: int = 3000,
-    epochs: int = 20,
-    batch_size: int = 3000,
-    learning_rate: float = 0.02,
-    **options: Any,
-) -> Callable[..., NOMALink]:
-    """`train_noma` for many designs: it compiles once, which takes longer than training does.
-
-    Each call of the result puts `link` back as it was at first, and trains it for the
-    `user_weights` given.
-    """
-    steps_per_epoch = -(-checks.integer("steps", steps) // checks.integer("epochs", epochs))
-    rate = checks.positive("learning_rate", learning_rate)
-    schedule = keras.optimizers.schedules.CosineDecay(rate, steps_per_epoch * epochs)
-    link.compile(keras.optimizers.Adam(schedule))
-    link.optimizer.build(link.trainable_variables)
-    state = [(x, x.numpy().copy()) for x in (*link.variables, *link.optimizer.variables)]
-    seed = int(np.random.randint(2**31))  # noqa: NPY002 (it follows `set_random_seed`)
-
-    def train(user_weights: Any = None, run: RunFolder | None = None, name: str = "") -> NOMALink:
-        for variable, value in state:
-            variable.assign(value)
-        if user_weights is not None:
-            link.user_weights = user_weights
-        fit = link.fit if run is None else functools.partial(run.fit, name, link)
-        fit(RandomBits(link, batch_size, steps_per_epoch, seed), epochs=epochs, **options)
-        return link
-
-    return train
+def compile_for(link: NOMALink, steps: int, epochs: int, learning_rate: float) -> tuple[int, int]:
+    """Gives the link its optimiser, and returns the epochs and the steps in each."""
+    each = -(-checks.integer("steps", steps) // checks.integer("epochs", epochs))
+    link.compile(keras.optimizers.Adam(cosine_rate(learning_rate, each * epochs)))
+    return epochs, each
 
 
 def pretrain_users(link: NOMAOFDMLink, snr_db: Sequence[float], **options: Any) -> None:
@@ -91,8 +66,7 @@ def pretrain_users(link: NOMAOFDMLink, snr_db: Sequence[float], **options: Any) 
     if linear.trainable_weights:
         train_noma(linear, name="detectors", **options)
     for name, layers in linear.learned_parts().items():
-        for source, target in zip(layers, link.learned_parts()[name], strict=True):
-            target.set_weights(source.get_weights())
+        carry_weights(name, layers, link.learned_parts()[name], is_same=True, changes={})
     link.user_weights = linear.user_weights
     link.calibrate()
 

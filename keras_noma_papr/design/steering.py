@@ -45,15 +45,14 @@ class Steering(AdaptiveMultipliers):
         progress = (self._epoch + self._updated_at / self.params["steps"]) / self.params["epochs"]
         self._approach_left = max(0.0, 1 - progress / APPROACH)
         if self._approach_left:
-            model.back_off.db = self.backoff_db
+            model.back_off.level_db.assign(self.backoff_db)
         super().update(model, steps, logs)
 
         errors = float(logs["ber"]) * self._updated_at  # Keras logs the epoch's mean so far
         ratio, self._errors = (errors - self._errors) / steps / self.ber, errors
-        snr_db = model.channel.snr_db
-        first = snr_db[0] if isinstance(snr_db, tuple) else snr_db
+        first = np.max(model.snr_db)
         change = min(steps * SNR_DB_PER_STEP * min(ratio - 1, 3), self.highest_snr_db - first)
-        model.snr_db = np.add(snr_db, change).tolist()
+        model.snr_db = model.channel.at_first_users(first + change).tolist()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         super().on_epoch_end(epoch, logs)

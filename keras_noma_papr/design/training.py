@@ -1,31 +1,42 @@
+"""Trains a learned waveform within limits."""
+
+import dataclasses
+import hashlib
 import math
 import warnings
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import keras
-import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.design.run_folder import RunFolder
-from keras_noma_papr.design.specification import CHECK_BITS, Specification, Verdict
+from keras_noma_papr.design.specification import CHECK_BITS, Specification
 from keras_noma_papr.design.steering import Steering
-from keras_noma_papr.evaluation.operating_point import backoff_for_acpr, snr_for_ber
+from keras_noma_papr.design.trainer import cosine_rate, divide_steps, train
+from keras_noma_papr.evaluation.limits import (
+    ACLRLimit,
+    Limit,
+    Meter,
+    OutputBackOffLimit,
+    backoff_for_acpr,
+    least_backoff,
+)
+from keras_noma_papr.evaluation.operating_points import OperatingPoints
+from keras_noma_papr.evaluation.running import check_ofdm_link
 from keras_noma_papr.evaluation.signal_quality import spectrum
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.links.random_bits import RandomBits
-from keras_noma_papr.losses.acpr import ACPRLoss
-from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
-from keras_noma_papr.losses.papr import PAPRLoss
+from keras_noma_papr.evaluation.snr_search import snr_for_ber
+from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.optimizers.kronecker_whitening import KroneckerWhitening
+from keras_noma_papr.runs.run_folder import RunFolder
+from keras_noma_papr.standards.nr import NRCarrier, check_carrier
 
-__all__ = ["train_to_specification"]
-
-L = TypeVar("L", bound=AmplifiedLink)
+L = TypeVar("L", bound=Link)
 
 STEPS_PER_EPOCH = 1000
 STEPS_PER_EXECUTION = 20
+FINE_TUNING_BATCH_SIZE, FINE_TUNING_STEPS_PER_EPOCH = 16, 200
 # Training starts this far below the back-off at which the untrained link meets the ACPR limit,
 # and at least this far below a limit on the output back-off.
 BELOW_UNTRAINED_DB, BELOW_OUTPUT_LIMIT_DB = 3.0, 1.6
@@ -43,7 +54,7 @@ def train_to_specification(
     check_bits: int = CHECK_BITS,
     callbacks: Sequence[keras.callbacks.Callback] = (),
     verbose: Any = 2,
-) -> tuple[L, Verdict]:
+) -> tuple[L, OperatingPoints]:
     """Finds the waveform and the back-off that need the least SNR within a specification.
 
     The loss is the bits' cross-entropy plus one penalty per limit, with adaptive multipliers. The
@@ -63,49 +74,112 @@ def train_to_specification(
     Returns:
         A trained copy of `link`, at the SNR where it reaches the error rate, and the verdict.
     """
-    checks.instance("link", link, AmplifiedLink, "an OFDMLink or a NOMALink")
     checks.instance("specification", specification, Specification, "a Specification")
-    if not link.learned_layers():
-        what = "a waveform with weights, such as LearnedWaveform()"
-        raise ValueError(checks.expected("link.waveform", what, link.waveform))
-    epochs = math.ceil(checks.integer("steps", steps) / STEPS_PER_EPOCH)
-    bits = RandomBits(link, batch_size, math.ceil(steps / epochs))
+    schedule = divide_steps(steps, STEPS_PER_EPOCH)
     examples = math.ceil(checks.integer("check_bits", check_bits) / link.num_bits)
-    optimizer = scheduled_optimizer(learning_rate, epochs * len(bits))
-
-    student = link.replace(penalties=_penalties(specification, link), train_snr_db=None)
+    student = _student(link, specification.limits, specification.ber)
     steering = _start(student, specification, refine)
-    student.back_off.level_db.trainable = True
-    student.compile(optimizer, steps_per_execution=STEPS_PER_EXECUTION)
-    options = {"epochs": epochs, "callbacks": [steering, *callbacks], "verbose": verbose}
-    if run is None:
-        student.fit(bits, **options)
-    else:
-        run.fit("refine" if refine else "design", student, bits, **options)
+    identity = [link.arguments(), dataclasses.asdict(specification), refine and _weights_of(link)]
+    options = {"run": run, "name": "design", "identity": identity, "verbose": verbose}
+    _steer(student, schedule, batch_size, learning_rate, [steering, *callbacks], **options)
 
     designed = student.replace(penalties=())
     aim = specification.acpr_db - steering.margin_db
     if math.isfinite(backoff_db := backoff_for_acpr(designed, aim, num_examples=examples)):
         designed.input_backoff_db = backoff_db
     verdict = specification.check(designed, num_bits=check_bits)
-    if math.isfinite(verdict.peak_snr_db):
-        _set_snr(designed, verdict.peak_snr_db - 20 * math.log10(link.amplifier.saturation))
+    if math.isfinite(verdict.snr_db):
+        designed.snr_db = designed.channel.at_first_users(verdict.snr_db).tolist()
     if not verdict.is_met:
         warnings.warn(f"{verdict}. Train longer, or loosen {specification}.", stacklevel=2)
     return designed, verdict
 
 
-def _penalties(specification: Specification, link: AmplifiedLink) -> list[SignalLoss]:
-    weight = specification.ber  # near where the multipliers settle
-    penalties: list[SignalLoss] = [ACPRLoss(target_db=specification.acpr_db, weight=2 * weight)]
-    if specification.papr_db is not None:
-        penalties.append(PAPRLoss(weight))
-    if (limit := specification.output_backoff_db) is not None:
-        penalties.append(OutputBackOffLoss(limit, link.amplifier.saturation, weight))
-    return penalties
+def fine_tune_for_carrier(
+    link: L,
+    carrier: NRCarrier,
+    amplifier: Amplifier | None = None,
+    steps: int = 1000,
+    learning_rate: float = 2e-3,
+    *,
+    run: RunFolder | None = None,
+    name: str = "fine_tune",
+    verbose: Any = 2,
+) -> L:
+    """Trains a learned link on, through another amplifier and for a carrier's ACLR limit.
+
+    It trains at the link's own size, as a scale model of the carrier, from the output back-off
+    and the SNR that the link has now.
+
+    Args:
+        link: A trained link, such as a preset. It is left as it is.
+        amplifier: By default the link's own.
+        run: Keeps the progress under `name`, so that an interrupted call resumes.
+
+    Returns:
+        A copy that fills the carrier. `evaluation.conformance` finds its exact back-off.
+    """
+    limit, amplifier = (
+        ACLRLimit(-check_carrier(carrier).aclr_limit_db, carrier),
+        amplifier or link.amplifier,
+    )
+    specification, schedule = (
+        Specification(limit.value),
+        divide_steps(steps, FINE_TUNING_STEPS_PER_EPOCH),
+    )
+    spacing = carrier.subcarrier_spacing * carrier.num_subcarriers / link.num_subcarriers
+    student = _student(
+        link, [limit], specification.ber, amplifier=amplifier, subcarrier_spacing=spacing
+    )
+    student.snr_db += to_db((amplifier.saturation / link.amplifier.saturation) ** 2)
+    same_power = _LeastOutputBackOff(spectrum(link, 256).output_backoff_db)
+    student.input_backoff_db = least_backoff(Meter(student, {"num_examples": 256}), [same_power])
+    steering = Steering(specification, student.input_backoff_db, 0.0, student.snr_db)
+    identity = [link.arguments(), _weights_of(link), carrier, amplifier]
+    options = {"run": run, "name": name, "identity": identity, "verbose": verbose}
+    _steer(student, schedule, FINE_TUNING_BATCH_SIZE, learning_rate, [steering], **options)
+    sizes = {key: getattr(carrier, key) for key in ("num_subcarriers", "subcarrier_spacing")}
+    return student.replace(penalties=(), **sizes)
 
 
-def _start(link: AmplifiedLink, specification: Specification, refine: bool) -> Steering:
+class _LeastOutputBackOff(OutputBackOffLimit):
+    def excess_db(self, meter: Meter) -> float:
+        return -super().excess_db(meter)
+
+
+def _student(link: L, limits: Sequence[Limit], ber: float, **changes: Any) -> L:
+    """A copy to train, with a penalty for each limit. Their weights settle near the error rate."""
+    if not any(check_ofdm_link(link).learned_parts().values()):
+        what = "a waveform with weights, such as LearnedWaveform()"
+        raise ValueError(checks.expected("link.waveform", what, link.waveform))
+    penalties = [limit.penalty(ber) for limit in limits]
+    return link.replace(penalties=penalties, train_snr_db=None, **changes)
+
+
+def _weights_of(link: Link) -> str:
+    """Tells two trained links apart in a run's folder."""
+    return hashlib.sha256(b"".join(w.numpy().tobytes() for w in link.trainable_weights)).hexdigest()
+
+
+def _steer(
+    student: Link,
+    schedule: tuple[int, int],
+    batch_size: int,
+    peak: float,
+    callbacks: list[Any],
+    **options: Any,
+) -> None:
+    steps = math.prod(schedule)
+    warmup = min(100, steps // 10)
+    optimizer = KroneckerWhitening(
+        cosine_rate(peak, steps - warmup, 0.003, warmup), global_clipnorm=0.2
+    )
+    student.back_off.level_db.trainable = True
+    student.compile(optimizer, steps_per_execution=STEPS_PER_EXECUTION)
+    train(student, *schedule, batch_size, callbacks=callbacks, **options)
+
+
+def _start(link: Link, specification: Specification, refine: bool) -> Steering:
     """Sets the back-off and the SNR from what the link does now, and steers on from there."""
     rough = {"num_examples": math.ceil(2**16 / link.num_bits)}
     backoff_db = backoff_for_acpr(link, specification.acpr_db, **rough)
@@ -116,7 +190,7 @@ def _start(link: AmplifiedLink, specification: Specification, refine: bool) -> S
     snr_db = snr_for_ber(link, 0.02, min_errors=200, progress=False)
     if math.isinf(snr_db):
         raise ValueError("Expected a link that carries data before training. Its BER is above 2%.")
-    _set_snr(link, snr_db + 2)
+    link.snr_db = link.channel.at_first_users(snr_db + 2).tolist()
     if refine:
         return Steering(specification, backoff_db, 0.0, snr_db)
     output_limit_db = specification.output_backoff_db or math.inf
@@ -124,16 +198,3 @@ def _start(link: AmplifiedLink, specification: Specification, refine: bool) -> S
     link.input_backoff_db = start_db
     gap_db = spectrum(link, **rough).acpr_db - specification.acpr_db
     return Steering(specification, start_db, gap_db / 2, snr_db)
-
-
-def _set_snr(link: AmplifiedLink, snr_db: float) -> None:
-    """Sets the first user's SNR; any others keep their distance."""
-    link.snr_db = (np.array(link.snr_db) - np.max(link.snr_db) + snr_db).tolist()
-
-
-def scheduled_optimizer(learning_rate: float, steps: int) -> keras.optimizers.Optimizer:
-    peak, warmup = checks.positive("learning_rate", learning_rate), min(100, steps // 10)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, steps - warmup, 0.003, warmup_target=peak, warmup_steps=warmup
-    )
-    return KroneckerWhitening(schedule, global_clipnorm=0.2)

@@ -5,12 +5,10 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.links.ofdm.link import OFDMLink
-from keras_noma_papr.links.random_bits import RandomBits
-from keras_noma_papr.links.waveforms.learned.clipping import LearnedClipping
+from keras_noma_papr.design.trainer import cosine_rate, train
+from keras_noma_papr.links.ofdm_link import OFDMLink
 from keras_noma_papr.losses.papr import PAPRLoss
-
-__all__ = ["train_transmitter"]
+from keras_noma_papr.waveforms.learned.clipping import LearnedClipping
 
 # The rare high peaks are those that count; at this order the worst few of a batch decide.
 NORM_ORDER = 16
@@ -31,8 +29,7 @@ def train_transmitter(
     checks.instance("link", link, OFDMLink, "an OFDMLink")
     checks.instance("link.waveform", link.waveform, LearnedClipping, "a LearnedClipping")
     student = link.replace(penalties=[_TailPAPRLoss()])
-    bits = RandomBits(student, batch_size, checks.integer("steps", steps))
-    rate = keras.optimizers.schedules.CosineDecay(0.02, steps, alpha=0.01)
+    rate = cosine_rate(0.02, checks.integer("steps", steps), 0.01)
     student.compile(keras.optimizers.Adam(rate, clipnorm=1.0), loss=None, metrics=[])
-    student.fit(bits, verbose=verbose)
+    train(student, 1, steps, batch_size, verbose=verbose)
     return student.replace(penalties=link.penalties)

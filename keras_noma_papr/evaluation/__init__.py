@@ -1,7 +1,7 @@
 """Measurements on any link, as plain results that print, save and plot."""
 
 from keras_noma_papr.evaluation.carrier_limits import Conformance, conformance
-from keras_noma_papr.evaluation.comparison import BackOffSweep, Comparison, backoff_sweep, compare
+from keras_noma_papr.evaluation.comparison import backoff_sweep, compare, compare_streams
 from keras_noma_papr.evaluation.error_rate import ErrorRates, error_rates
 from keras_noma_papr.evaluation.error_vector import evm
 from keras_noma_papr.evaluation.information_rate import (
@@ -9,7 +9,8 @@ from keras_noma_papr.evaluation.information_rate import (
     achievable_rates,
     broadcast_capacity,
 )
-from keras_noma_papr.evaluation.operating_point import backoff_for_acpr, snr_for_ber
+from keras_noma_papr.evaluation.limits import backoff_for_acpr
+from keras_noma_papr.evaluation.operating_points import OperatingPoints
 from keras_noma_papr.evaluation.results import Result, load
 from keras_noma_papr.evaluation.signal_quality import (
     PAPRDistribution,
@@ -18,21 +19,19 @@ from keras_noma_papr.evaluation.signal_quality import (
     spectrum,
 )
 from keras_noma_papr.evaluation.sionna_simulation import monte_carlo
-from keras_noma_papr.evaluation.stream_comparison import StreamComparison, compare_streams
+from keras_noma_papr.evaluation.snr_search import snr_for_ber
 from keras_noma_papr.evaluation.streams import Stream, stream
 from keras_noma_papr.evaluation.theory import qam_ber
 
 __all__ = [
     "AchievableRates",
-    "BackOffSweep",
-    "Comparison",
     "Conformance",
     "ErrorRates",
+    "OperatingPoints",
     "PAPRDistribution",
     "Result",
     "Spectrum",
     "Stream",
-    "StreamComparison",
     "achievable_rates",
     "backoff_for_acpr",
     "backoff_sweep",

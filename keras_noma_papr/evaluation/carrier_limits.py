@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.backoff_search import least_backoff
+from keras_noma_papr.evaluation.limits import HIGHEST_BACKOFF_DB, ACLRLimit, Meter, least_backoff
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.evaluation.stream_meter import StreamMeter
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
+from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
-
-__all__ = ["Conformance", "conformance"]
 
 SPECTRUM_BINS = 512
 
@@ -71,7 +69,7 @@ class Conformance(Result):
 
 
 def conformance(
-    link: AmplifiedLink,
+    link: Link,
     carrier: NRCarrier,
     *,
     aclr_db: float | None = None,
@@ -92,31 +90,24 @@ def conformance(
     >>> round(result.worst_aclr_db), result.aclr_passes, result.evm_passes
     (32, False, True)
     """
-    target = 0.0 if aclr_db is None else checks.positive("aclr_db", aclr_db)
-    meter = StreamMeter(link, carrier, duration, window, seed)
-
-    def excess(backoff_db: float) -> float:
-        link.back_off.db = backoff_db
-        # Aiming a little high keeps the result on the passing side.
-        return target + 0.01 - np.nanmin(meter.aclr_db(meter.bin_powers(meter.outputs())))
-
+    meter, backoff = StreamMeter(link, carrier, duration, window, seed), link.input_backoff_db
+    if aclr_db is not None:
+        limit = ACLRLimit(-checks.positive("aclr_db", aclr_db), carrier)
+        backoff = least_backoff(Meter(link, stream=meter), [limit])
     with borrowed(link, seed):
-        backoff = least_backoff(excess, 0.002) if target else link.input_backoff_db
-        if math.isfinite(backoff):
-            link.back_off.db = backoff
-        outputs = meter.outputs()
-    powers, rate = meter.bin_powers(outputs), carrier.sample_rate
-    output_backoff = float(to_db(link.amplifier.saturation**2 / powers.sum()))
-    evm = (meter.evm(outputs), EVM_LIMITS[link.bits_per_symbol]) if meter.is_standard() else None
+        link.back_off.level_db.assign(min(backoff, HIGHEST_BACKOFF_DB) if aclr_db else backoff)
+        reading = meter.read()
+    evm, powers = meter.evm(reading.outputs), reading.powers
     shares, edges = np.histogram(meter.frequency, SPECTRUM_BINS, weights=powers / powers.sum())
-    density = shares * SPECTRUM_BINS * carrier.num_subcarriers * carrier.subcarrier_spacing / rate
+    band_share = link.num_subcarriers / carrier.fft_size
     return Conformance(
         backoff,
-        output_backoff if math.isfinite(backoff) else math.inf,
+        reading.output_backoff_db if math.isfinite(backoff) else math.inf,
         meter.offsets,
-        meter.aclr_db(powers),
+        reading.aclr_db,
         carrier.aclr_limit_db,
-        *(evm or (math.nan, math.nan)),
+        evm,
+        math.nan if math.isnan(evm) else EVM_LIMITS[link.bits_per_symbol],
         frequency=(edges[:-1] + edges[1:]) / 2,
-        psd_db=to_db(density + 1e-30),
+        psd_db=to_db(shares * SPECTRUM_BINS * band_share + 1e-30),
     )

@@ -1,85 +1,33 @@
 """Waveforms side by side, and one waveform across its back-offs."""
 
-import dataclasses
-import math
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from tqdm import tqdm
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.operating_point import backoff_for_acpr, snr_for_ber
-from keras_noma_papr.evaluation.results import Result
-from keras_noma_papr.evaluation.running import borrowed
-from keras_noma_papr.evaluation.signal_quality import papr_ccdf, spectrum
+from keras_noma_papr.evaluation.limits import ACLRLimit, ACPRLimit, Meter
+from keras_noma_papr.evaluation.operating_points import OperatingPoints, operating_point
+from keras_noma_papr.evaluation.running import check_ofdm_link
+from keras_noma_papr.evaluation.signal_quality import papr_ccdf
+from keras_noma_papr.evaluation.stream_meter import StreamMeter
+from keras_noma_papr.evaluation.streams import check_link
 from keras_noma_papr.evaluation.theory import qam_ber
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.links.ofdm.link import OFDMLink
-from keras_noma_papr.links.waveforms.base import Waveform
-from keras_noma_papr.ops.units import to_db
-
-__all__ = ["BackOffSweep", "Comparison", "backoff_sweep", "compare"]
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
-    """One row per waveform.
-
-    Attributes:
-        papr_db: The PAPR that one symbol in a thousand exceeds.
-        peak_snr_db: Saturated power over noise power at which the error rate is `ber`.
-        rate: Bits per channel use, after side information, reserved tones and the prefix.
-        needs: What each receiver was given beyond its own samples.
-    """
-
-    waveform: tuple[str, ...]
-    input_backoff_db: np.ndarray
-    output_backoff_db: np.ndarray
-    acpr_db: np.ndarray
-    papr_db: np.ndarray
-    peak_snr_db: np.ndarray
-    ber: float
-    rate: np.ndarray
-    needs: tuple[str, ...]
-
-    def __getitem__(self, waveform: str) -> dict[str, Any]:
-        """One waveform's figures by column."""
-        row = self.waveform.index(checks.one_of("waveform", waveform, self.waveform))
-        return {key: v[row] if np.ndim(v) else v for key, v in self.columns().items()}
-
-
-@dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class BackOffSweep(Result):
-    """One row per input back-off.
-
-    Attributes:
-        peak_snr_db: Saturated power over noise power at which the error rate is `ber`.
-        total_degradation_db: `peak_snr_db` less what the link's QAM needs in white noise alone.
-            That is the output back-off plus the SNR lost to distortion.
-    """
-
-    input_backoff_db: np.ndarray
-    output_backoff_db: np.ndarray
-    acpr_db: np.ndarray
-    peak_snr_db: np.ndarray
-    total_degradation_db: np.ndarray
-    ber: float
-    needs: tuple[str, ...]
-
-    def columns(self) -> dict[str, Any]:
-        return super().columns() | {"needs": " ".join(self.needs)}
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.links.ofdm_link import OFDMLink
+from keras_noma_papr.standards.nr import NRCarrier
+from keras_noma_papr.waveforms.base import Waveform
 
 
 def compare(
-    links: Mapping[str, AmplifiedLink | Waveform],
+    links: Mapping[str, Link | Waveform],
     acpr_db: float | None = None,
     ber: float = 1e-3,
     *,
     papr_examples: int = 50_000,
     seed: int = 0,
     progress: bool = True,
-) -> Comparison:
+) -> OperatingPoints:
     """Measures several waveforms alike, each at the back-off that just meets `acpr_db`.
 
     Args:
@@ -92,58 +40,68 @@ def compare(
     >>> table.peak_snr_db.round().tolist()
     [16.0, 14.0]
     """
-    checks.sequence("links", checks.instance("links", links, Mapping, "a dict of links"), "filled")
     checks.integer("papr_examples", papr_examples, 1000)
-    chosen = [_checked(OFDMLink(x) if isinstance(x, Waveform) else x) for x in links.values()]
-    rows = []
-    for link in tqdm(chosen, unit=" waveforms", disable=not progress, leave=False):
-        own = link.input_backoff_db
-        backoff = own if acpr_db is None else backoff_for_acpr(link, acpr_db, seed=seed)
-        output_backoff, acpr, peak_snr = _measure_at(link, backoff, ber, seed)
-        papr = papr_ccdf(link, papr_examples, seed=seed).at(1e-3)
-        rows.append((backoff, output_backoff, acpr, papr, peak_snr))
-    backoffs, output_backoffs, acprs, paprs, peak_snrs = np.array(rows).T
-    rates, needs = np.array([x.rate for x in chosen]), tuple(" ".join(x.needs) for x in chosen)
-    names = tuple(map(str, links))
-    return Comparison(names, backoffs, output_backoffs, acprs, paprs, peak_snrs, ber, rates, needs)
+    chosen, rows = _named_links(links), []
+    limits = None if acpr_db is None else [ACPRLimit(checks.acpr("acpr_db", acpr_db))]
+    for link in tqdm(chosen.values(), unit=" waveforms", disable=not progress, leave=False):
+        where = limits or link.input_backoff_db
+        row = operating_point(Meter(link, {"seed": seed}), where, ber, seed=seed)
+        papr_db = papr_ccdf(link, papr_examples, seed=seed).at(1e-3)
+        rows.append(row | {"papr_db": papr_db, "rate": link.rate})
+    needs = tuple(" ".join(link.needs) for link in chosen.values())
+    return OperatingPoints.from_rows(rows, waveform=tuple(chosen), ber=ber, needs=needs)
+
+
+def compare_streams(
+    links: Mapping[str, Link],
+    carrier: NRCarrier,
+    aclr_db: float | None = None,
+    ber: float = 1e-3,
+    *,
+    duration: float | None = None,
+    min_errors: int = 4000,
+    seed: int = 0,
+    progress: bool = True,
+) -> OperatingPoints:
+    """`compare` for a carrier: each link at the back-off that just meets `aclr_db`.
+
+    The error rate is the link's own at that back-off, since the fades stay inside the prefix.
+
+    Args:
+        aclr_db: By default the carrier's limit.
+        min_errors: As in `snr_for_ber`.
+        duration: As in `conformance`.
+    """
+    chosen, rows = _named_links(links), []
+    for link in chosen.values():
+        check_link(link, carrier)
+    aclr_db = carrier.aclr_limit_db if aclr_db is None else checks.positive("aclr_db", aclr_db)
+    for link in tqdm(chosen.values(), unit=" waveforms", disable=not progress, leave=False):
+        meter = Meter(link, stream=StreamMeter(link, carrier, duration, None, seed))
+        limits = [ACLRLimit(-aclr_db, carrier)]
+        rows.append(operating_point(meter, limits, ber, min_errors=min_errors, seed=seed))
+    return OperatingPoints.from_rows(rows, waveform=tuple(chosen), aclr_db=aclr_db, ber=ber)
 
 
 def backoff_sweep(
-    link: OFDMLink,
-    input_backoff_db: Any,
-    ber: float = 1e-3,
-    *,
-    seed: int = 0,
-    progress: bool = True,
-) -> BackOffSweep:
+    link: Link, input_backoff_db: Any, ber: float = 1e-3, *, seed: int = 0, progress: bool = True
+) -> OperatingPoints:
     """Output back-off, ACPR, peak SNR and total degradation at each input back-off."""
     from scipy.optimize import brentq
 
     values = checks.sequence("input_backoff_db", input_backoff_db, "a list of back-offs")
-    backoffs = np.array([checks.number("input_backoff_db", value) for value in values])
-    steps = tqdm(backoffs, unit=" back-offs", disable=not progress, leave=False)
-    output, acpr, peak_snr = np.array([_measure_at(_checked(link), x, ber, seed) for x in steps]).T
-    ideal = brentq(lambda snr_db: qam_ber(snr_db, link.bits_per_symbol) - ber, -40, 60)
-    return BackOffSweep(backoffs, output, acpr, peak_snr, peak_snr - ideal, ber, link.needs)
+    backoffs, rows = [checks.number("input_backoff_db", value) for value in values], []
+    size = check_ofdm_link(link).bits_per_symbol
+    ideal_db = brentq(lambda snr_db: qam_ber(snr_db, size) - ber, -40, 60)
+    for backoff_db in tqdm(backoffs, unit=" back-offs", disable=not progress, leave=False):
+        row = operating_point(Meter(link, {"seed": seed}), backoff_db, ber, seed=seed)
+        rows.append(row | {"total_degradation_db": row["peak_snr_db"] - ideal_db})
+    return OperatingPoints.from_rows(rows, ber=ber, needs=link.needs)
 
 
-def _checked(link: Any) -> AmplifiedLink:
-    what = "an OFDMLink. Your own waveform or amplifier goes in one as a Waveform or an Amplifier"
-    return checks.instance("link", link, AmplifiedLink, what)
-
-
-def _measure_at(
-    link: AmplifiedLink, backoff_db: float, ber: float, seed: int
-) -> tuple[float, float, float]:
-    if math.isinf(backoff_db):
-        return math.inf, math.nan, math.inf
-    with borrowed(link, seed):
-        if backoff_db != link.input_backoff_db:
-            link.input_backoff_db = backoff_db
-        measured = spectrum(link, seed=seed)
-        snr_db = snr_for_ber(link, ber, seed=seed, progress=False)
-    return (
-        measured.output_backoff_db,
-        measured.acpr_db,
-        snr_db + to_db(link.amplifier.saturation**2),
-    )
+def _named_links(links: Any) -> dict[str, Link]:
+    checks.sequence("links", checks.instance("links", links, Mapping, "a dict of links"), "filled")
+    return {
+        str(name): check_ofdm_link(OFDMLink(own) if isinstance(own, Waveform) else own)
+        for name, own in links.items()
+    }

@@ -6,8 +6,8 @@ import numpy as np
 from keras import ops
 
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.links.base import BitLayout
 from keras_noma_papr.ops.qam import wrong_bits
+from keras_noma_papr.transmitters.records import BitLayout
 
 # XLA is slow to reduce over an axis up to this length.
 SHORT_SYMBOL = 8

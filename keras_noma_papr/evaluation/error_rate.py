@@ -10,9 +10,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
-from keras_noma_papr.evaluation.simulators import simulator_for
-
-__all__ = ["ErrorRates", "error_rates"]
+from keras_noma_papr.evaluation.simulator import Simulator
 
 DEFAULT_MAX_BITS = 20_000_000
 
@@ -116,7 +114,7 @@ def error_rates(
     >>> [f"{ber:.0e}" for ber in result.ber]
     ['4e-02', '3e-03']
     """
-    simulator = simulator_for(link, num_bits, bits_per_symbol)
+    simulator = Simulator(link, num_bits, bits_per_symbol)
     points, layout = simulator.points(snr_db), simulator.layout
     checks.integer("min_errors", min_errors)
     checks.number("confidence", confidence, 0.5, 0.999999)

@@ -8,11 +8,10 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import batches, borrowed, compiled, layout_of
 from keras_noma_papr.layers.mapper import QAMMapper
-from keras_noma_papr.links.base import Link
-from keras_noma_papr.links.ofdm.link import OFDMLink
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.links.ofdm_link import OFDMLink
 from keras_noma_papr.ops.iq import to_iq
-
-__all__ = ["evm"]
+from keras_noma_papr.receivers.observation import Observation
 
 
 def evm(
@@ -54,6 +53,7 @@ def evm(
 
 
 def _estimates(link: OFDMLink, bits: Tensor) -> Tensor:
-    signals = link.transmit(bits)
-    subcarriers = link.receiver.demodulate(signals["amplifier"])
-    return link.receiver.estimate(subcarriers, ops.zeros(()), **signals["told"])[0]
+    sent = link.transmitter.send(bits)
+    values = link.channel.subcarriers(link.amplify(sent.samples))
+    seen = Observation(values, ops.zeros(()), side_information=sent.side_information)
+    return link.receivers[0].estimate(seen)[0]

@@ -11,11 +11,10 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
-from keras_noma_papr.evaluation.simulators import simulator_for
-from keras_noma_papr.links.base import BitLayout, Link
+from keras_noma_papr.evaluation.simulator import Simulator
+from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.units import from_db
-
-__all__ = ["AchievableRates", "achievable_rates", "broadcast_capacity"]
+from keras_noma_papr.transmitters.records import BitLayout
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +44,7 @@ def achievable_rates(
     >>> achievable_rates(qpsk, [0.19]).user_rate.round(1)  # the known limit for rate 1/2
     array([[1.]])
     """
-    simulator = simulator_for(checks.instance("link", link, Link, "a link"), None, None)
+    simulator = Simulator(checks.instance("link", link, Link, "a link"))
     points, layout = simulator.points(snr_db), link.layout
     nats = np.zeros((len(points), len(layout.bits_per_user)))
     with borrowed(link, seed):

@@ -11,9 +11,7 @@ import numpy as np
 from keras_noma_papr import checks
 from keras_noma_papr.files import PathLike, replacing
 
-__all__ = ["Result", "load"]
-
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # JSON has no such numbers, so they are written as these words.
 NON_FINITE = {"nan": math.nan, "inf": math.inf, "-inf": -math.inf}
@@ -26,13 +24,16 @@ class Result:
     name: str = dataclasses.field(default="", kw_only=True)
 
     kinds: ClassVar[dict[str, type["Result"]]] = {}
+    format_1_kinds: ClassVar[tuple[str, ...]] = ()  # the names under which it used to be saved
 
     def __init_subclass__(cls) -> None:
-        Result.kinds[cls.__name__] = cls
+        Result.kinds |= dict.fromkeys((cls.__name__, *cls.format_1_kinds), cls)
 
     def columns(self) -> dict[str, Any]:
         """The table's columns by name. A single value is repeated on every row."""
-        return {key: value for key, value in vars(self).items() if key != "name"}
+        return {
+            key: value for key, value in vars(self).items() if key != "name" and value is not None
+        }
 
     def named(self, name: str) -> Any:
         return dataclasses.replace(self, name=name)
@@ -103,7 +104,7 @@ def _revive(fields: dict[str, Any]) -> Any:
     if fields.pop("format_version") > FORMAT_VERSION:
         raise ValueError("This result is from a newer keras-noma-papr. Upgrade to read it.")
     kind = Result.kinds[fields.pop("kind")]
-    arrays = {field.name for field in dataclasses.fields(kind) if field.type is np.ndarray}
+    arrays = {x.name for x in dataclasses.fields(kind) if x.type in (np.ndarray, Any)}
     for key, value in fields.items():
         if isinstance(value, list):
             fields[key] = np.array(value) if key in arrays else tuple(value)

@@ -13,8 +13,9 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.compilation import compile_function
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.links.base import BitLayout, Link
-from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
+from keras_noma_papr.transmitters.records import BitLayout
 
 # Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
 BITS_PER_BATCH = 2**17
@@ -70,6 +71,13 @@ def batches(
     generator = np.random.default_rng([seed, 0])
     for start in range(0, num_examples, checks.integer("batch_size", size)):
         yield layout.random_bits(size, generator), min(size, num_examples - start)
+
+
+def check_ofdm_link(link: Any) -> Link:
+    what = "an OFDM link. Your own waveform or amplifier goes in one as a Waveform or an Amplifier"
+    if not isinstance(link, Link) or link.front_end is None:
+        raise TypeError(checks.expected("link", what, link))
+    return link
 
 
 def layout_of(link: Any, num_bits: Any = None, bits_per_symbol: Any = None) -> BitLayout:

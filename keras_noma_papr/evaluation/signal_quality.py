@@ -21,8 +21,6 @@ from keras_noma_papr.ops.iq import squared_magnitude
 from keras_noma_papr.ops.power import acpr_db, papr, sum_by_antenna
 from keras_noma_papr.ops.units import to_db
 
-__all__ = ["PAPRDistribution", "Spectrum", "papr_ccdf", "spectrum"]
-
 # This many bits fix the ACPR within about 0.03 dB at -28 dB, and 0.1 dB at -45 dB.
 SPECTRUM_BITS = 2**20
 PAPR_STEP_DB = 0.01

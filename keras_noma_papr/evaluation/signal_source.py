@@ -11,15 +11,22 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.graph import ancestors, symbolic_outputs
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.evaluation.running import batches, borrowed, compiled, finite, layout_of
+from keras_noma_papr.evaluation.running import (
+    batches,
+    borrowed,
+    check_ofdm_link,
+    compiled,
+    finite,
+    layout_of,
+)
 from keras_noma_papr.framed import Framed, upstream_framing
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.links.ofdm.transmitter import OFDMTransmitter
+from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import to_iq
 from keras_noma_papr.ops.power import check_antenna_axes
+from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
 
 
 class SignalSource(Framed):
@@ -44,9 +51,10 @@ class SignalSource(Framed):
         outputs = symbolic_outputs(link)[:1]
         amplifiers = [x for y in outputs for x, _ in ancestors(y) if isinstance(x, Amplifier)]
         if isinstance(link, Model):
-            checks.instance("link", link, AmplifiedLink | OFDMTransmitter, "one that sends OFDM")
+            amplifiers = (
+                [] if isinstance(link, OFDMTransmitter) else [check_ofdm_link(link).amplifier]
+            )
             self.see(link.grid.framing)
-            amplifiers = [link.amplifier] if isinstance(link, AmplifiedLink) else []
         for output in outputs:
             self.see(upstream_framing(output))
         if saturation is None:
@@ -75,8 +83,7 @@ class SignalSource(Framed):
 @functools.cache
 def _statistic_of_link(statistic: Callable, tap: str) -> Callable:
     def function(link: Any, bits: Tensor) -> Tensor:
-        is_whole = isinstance(link, AmplifiedLink)
-        signal = link.transmit(bits)[tap] if is_whole else keras.tree.flatten(link(bits))[0]
+        signal = link.emission(bits, tap) if isinstance(link, Link) else link.send(bits).samples
         return statistic(link.grid.framing.symbols(signal))
 
     return function

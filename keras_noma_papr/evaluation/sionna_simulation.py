@@ -5,10 +5,8 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.sionna_bridge import sionna_phy
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.units import ebno_to_snr_db
-
-__all__ = ["monte_carlo"]
 
 
 def monte_carlo(link: Link) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]:
@@ -24,19 +22,11 @@ def monte_carlo(link: Link) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
     '4e-02'
     """
     checks.instance("link", link, Link, "a link, such as OFDMLink()")
-    source, level = sionna_phy().mapping.BinarySource(), link.channel.level_db
-    offset_db = float(ebno_to_snr_db(0.0, link.rate))
-
-    def set_snr(snr_db: Tensor) -> None:
-        level.assign(snr_db)
-        link.on_snr_change()
+    source, offset_db = sionna_phy().mapping.BinarySource(), float(ebno_to_snr_db(0.0, link.rate))
 
     def mc_fun(batch_size: Tensor, ebno_db: Tensor) -> tuple[Tensor, Tensor]:
-        bits, own = source([batch_size, link.num_bits]), ops.copy(level.value)
-        set_snr(own - ops.max(own) + ops.cast(ebno_db, "float32") + offset_db)
-        try:
-            return bits, ops.cast(link.detect(link.propagate(bits)) > 0, bits.dtype)
-        finally:
-            set_snr(own)
+        bits, own = source([batch_size, link.num_bits]), link.channel.level_db
+        snr_db = own - ops.max(own) + ops.cast(ebno_db, "float32") + offset_db
+        return bits, ops.cast(link.detect(link.propagate(bits), snr_db) > 0, bits.dtype)
 
     return mc_fun

@@ -1,21 +1,32 @@
 """The spectrum, ACLR and EVM of a link's amplified stream."""
 
+import dataclasses
 import math
 
 import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation import streams
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
-from keras_noma_papr.links.ofdm.link import OFDMLink
-from keras_noma_papr.links.waveforms.base import PlainOFDM
-from keras_noma_papr.links.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.links.ofdm_link import OFDMLink
 from keras_noma_papr.ops.stream import split
 from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
+from keras_noma_papr.waveforms.base import PlainOFDM
+from keras_noma_papr.waveforms.dft_spread import DFTSpread
 
 # Counted in subcarriers of all symbols. The total fixes an ACLR of 45 dB within about 0.2 dB.
 DEFAULT_SIZE, PIECE_SIZE = 2**18, 2**14
+
+
+@dataclasses.dataclass(frozen=True)
+class StreamReading:
+    """The amplified pieces of a stream, the power in each bin of their spectrum, and figures."""
+
+    outputs: list[np.ndarray]
+    powers: np.ndarray
+    aclr_db: np.ndarray
+    output_backoff_db: float
 
 
 class StreamMeter:
@@ -26,7 +37,7 @@ class StreamMeter:
 
     def __init__(
         self,
-        link: AmplifiedLink,
+        link: Link,
         carrier: NRCarrier,
         duration: float | None,
         window: float | None,
@@ -53,12 +64,12 @@ class StreamMeter:
                 f"rate of {rate:.6g}; choose a narrower one. Received: {carrier}"
             )
 
-    def outputs(self) -> list[np.ndarray]:
-        return [streams.amplified(self.link, piece) for piece in self.pieces]
-
-    def bin_powers(self, outputs: list[np.ndarray]) -> np.ndarray:
-        powers = sum(abs(np.fft.fft(y, norm="forward")) ** 2 for y in outputs)
-        return np.asarray(powers, float) / len(outputs)
+    def read(self) -> StreamReading:
+        """The stream at the link's present back-off."""
+        outputs = [streams.amplified(self.link, piece) for piece in self.pieces]
+        powers = np.mean([abs(np.fft.fft(y, norm="forward")) ** 2 for y in outputs], 0, float)
+        backoff_db = float(to_db(self.link.amplifier.saturation**2 / powers.sum()))
+        return StreamReading(outputs, powers, self.aclr_db(powers), backoff_db)
 
     def aclr_db(self, powers: np.ndarray) -> np.ndarray:
         """One figure per adjacent channel."""
@@ -78,9 +89,11 @@ class StreamMeter:
 
     def evm(self, outputs: list[np.ndarray]) -> float:
         """The worse of the two FFT timings, after one zero-forcing gain per subcarrier."""
+        if not self.is_standard():
+            return math.nan
         link, carrier = self.link, self.carrier
         symbols = link.transmitter.map(np.concatenate([piece.bits for piece in self.pieces]))
-        ideal = streams.as_numpy(link.waveform.undistorted().encoder(link.grid)(symbols))
+        ideal = streams.as_numpy(link.transmitter.undistorted(symbols))
         sizes, errors = (carrier.num_subcarriers, carrier.fft_size, self.prefixes), []
         for side in (-1, 1):
             early = round(self.prefixes[-1] * (1 + side * carrier.evm_window) / 2)

@@ -10,13 +10,11 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.evaluation.running import compiled, finite
-from keras_noma_papr.links.ofdm.amplified_link import AmplifiedLink
+from keras_noma_papr.evaluation.running import check_ofdm_link, compiled, finite
+from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.iq import pairs
 from keras_noma_papr.ops.stream import join
 from keras_noma_papr.standards.nr import NRCarrier, check_carrier
-
-__all__ = ["Stream", "stream"]
 
 # NR's cyclic prefixes repeat after this many seconds.
 HALF_SUBFRAME = 0.5e-3
@@ -33,7 +31,7 @@ class Stream:
 
 
 def stream(
-    link: AmplifiedLink,
+    link: Link,
     carrier: NRCarrier,
     duration: float = 0.01,
     *,
@@ -58,19 +56,19 @@ def stream(
     """
     check_link(link, carrier)
     prefixes = carrier.prefixes * count_half_subframes(carrier, duration)
-    bits = link.random_bits(len(prefixes), seed)
+    bits = link.transmitter.layout.random_bits(len(prefixes), seed)
     subcarriers = as_numpy(compiled(link, _subcarriers)(bits))
     samples = join(subcarriers, carrier.fft_size, prefixes, carrier.crossfade(window))
     return Stream(samples, carrier.sample_rate, bits)
 
 
-def amplified(link: AmplifiedLink, sent: Stream) -> np.ndarray:
+def amplified(link: Link, sent: Stream) -> np.ndarray:
     """The stream after the link's back-off and amplifier."""
     return as_numpy(compiled(link, _drive_at(sent.sample_rate))(pairs(sent.samples)))
 
 
-def check_link(link: AmplifiedLink, carrier: NRCarrier) -> None:
-    checks.instance("link", link, AmplifiedLink, "an OFDM link")
+def check_link(link: Link, carrier: NRCarrier) -> None:
+    check_ofdm_link(link)
     count, spacing = check_carrier(carrier).num_subcarriers, carrier.subcarrier_spacing
     if link.num_subcarriers != count or link.subcarrier_spacing not in (None, spacing):
         raise ValueError(
@@ -89,11 +87,10 @@ def as_numpy(x: Tensor) -> np.ndarray:
     return np.ascontiguousarray(finite(x)).view("complex64")[..., 0]
 
 
-def _subcarriers(link: AmplifiedLink, bits: Tensor) -> Tensor:
-    transmitter = link.transmitter
-    return transmitter.normalization(transmitter.encode(transmitter.map(bits))[0])
+def _subcarriers(link: Link, bits: Tensor) -> Tensor:
+    return link.transmitter.send(bits).subcarriers
 
 
 @functools.cache
-def _drive_at(sample_rate: float) -> Callable[[AmplifiedLink, Tensor], Tensor]:
-    return lambda link, x: link.drive(x, sample_rate)
+def _drive_at(sample_rate: float) -> Callable[[Link, Tensor], Tensor]:
+    return lambda link, x: link.front_end.drive(x, sample_rate)

@@ -7,8 +7,6 @@ import numpy as np
 from keras_noma_papr.ops.qam import check_bits_per_symbol
 from keras_noma_papr.ops.units import from_db
 
-__all__ = ["qam_ber"]
-
 
 def qam_ber(snr_db: Any, bits_per_symbol: int = 2) -> Any:
     """The exact bit error rate of `QAMMapper`'s standard constellations in white noise.

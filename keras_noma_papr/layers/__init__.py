@@ -11,7 +11,6 @@ from keras_noma_papr.layers.amplifiers.predistorter import PredistortedAmplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.amplifiers.saleh import SalehAmplifier
 from keras_noma_papr.layers.back_off import BackOff
-from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
 from keras_noma_papr.layers.calibration import calibrate
 from keras_noma_papr.layers.channels.block_fading import BlockFading
@@ -20,11 +19,8 @@ from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel, BroadcastChannel
 from keras_noma_papr.layers.demapper import QAMDemapper
 from keras_noma_papr.layers.mapper import QAMMapper
-from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
 from keras_noma_papr.layers.noma.decoder import SICNetDecoder
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
-from keras_noma_papr.layers.noma.receiver import UserReceiver
-from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.layers.noma.subcarriers import SubcarrierDemapper, SubcarrierMapper
 from keras_noma_papr.layers.ofdm import BandPassFilter, OFDMDemodulator, OFDMModulator
 from keras_noma_papr.layers.power_normalization import PowerNormalization
@@ -40,9 +36,7 @@ __all__ = [
     "BussgangCompensator",
     "FadingChannel",
     "GeneralizedMemoryPolynomialAmplifier",
-    "HardSICReceiver",
     "LookUpTableAmplifier",
-    "MAPReceiver",
     "MemoryPolynomialAmplifier",
     "ModifiedRAPPAmplifier",
     "OFDMDemodulator",
@@ -54,14 +48,11 @@ __all__ = [
     "QAMMapper",
     "RAPPAmplifier",
     "SICNetDecoder",
-    "SICNetReceiver",
     "SalehAmplifier",
-    "SignalLayer",
     "SignalPenalty",
     "SionnaChannel",
     "SubcarrierDemapper",
     "SubcarrierMapper",
     "SuperpositionEncoder",
-    "UserReceiver",
     "calibrate",
 ]

@@ -1,5 +1,6 @@
 import itertools
 import weakref
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -13,8 +14,6 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.base import SignalLayer, check_constant, on_leading_axes
 from keras_noma_papr.ops.iq import in_form_of, to_iq
 from keras_noma_papr.ops.units import from_db
-
-__all__ = ["BackOff"]
 
 # Orders the setting of a back-off and the measuring of what depends on it.
 CLOCK = itertools.count(1)
@@ -45,6 +44,7 @@ class BackOff(SignalLayer):
         self.level_db = level_db
         self.set_at = 0
         self.followers = weakref.WeakSet[Any]()  # what was measured behind this layer
+        self.after_change: Callable[[], None] | None = None  # lets a link measure it anew
 
     @property
     def db(self) -> float:
@@ -60,7 +60,9 @@ class BackOff(SignalLayer):
             self.level_db.assign(float(value))
         self.set_at = next(CLOCK)
         for follower in list(self.followers):
-            follower.on_back_off_change()
+            follower.discard()
+        if self.after_change:
+            self.after_change()
 
     def call(self, signal: Tensor, db: Tensor = None) -> Tensor:
         x = to_iq(signal)

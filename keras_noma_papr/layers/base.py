@@ -12,8 +12,6 @@ from keras_noma_papr.configurable import Configurable
 from keras_noma_papr.framed import Framed, upstream_framing
 from keras_noma_papr.ops.iq import Shape, signal_shape, spec_in_form_of
 
-__all__ = ["SignalLayer"]
-
 
 def is_number(value: Any) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)

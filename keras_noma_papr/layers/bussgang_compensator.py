@@ -10,8 +10,6 @@ from keras_noma_papr.layers.running_estimate import RunningEstimate
 from keras_noma_papr.ops.iq import divide, in_form_of, squared_magnitude, to_iq
 from keras_noma_papr.ops.power import bussgang_gain
 
-__all__ = ["BussgangCompensator"]
-
 ADVICE = (
     "Call `layer.adapt(x, y)` on the amplifier's input and output, or train with "
     "`layer(received, amplifier_input=x, amplifier_output=y)`."

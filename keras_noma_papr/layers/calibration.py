@@ -16,8 +16,6 @@ from keras_noma_papr.backend.running_fit import RunningFit, local_batch
 from keras_noma_papr.layers.fit_guard import JoinsFit, RestoreOnNaN
 from keras_noma_papr.layers.tally import Tally
 
-__all__ = ["calibrate"]
-
 FIRST_ROWS = 32
 # Calls grow to this size, at which an eager call's overhead no longer counts.
 MAX_ROWS_PER_CALL, MAX_SAMPLES_PER_CALL = 2**14, 2**17

@@ -19,8 +19,6 @@ from keras_noma_papr.ops.qam import (
     qam_demap,
 )
 
-__all__ = ["QAMDemapper"]
-
 
 @register
 class QAMDemapper(Layer):

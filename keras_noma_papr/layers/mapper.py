@@ -14,8 +14,6 @@ from keras_noma_papr.ops.constellations import look_up, quarter_turns, standard_
 from keras_noma_papr.ops.iq import TINY, Shape, multiply, to_complex
 from keras_noma_papr.ops.qam import check_bits_per_symbol, checked_bits, qam_map
 
-__all__ = ["QAMMapper"]
-
 CONSTELLATIONS = ("standard", "pi/2-bpsk", "trainable")
 
 

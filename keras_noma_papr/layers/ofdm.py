@@ -13,8 +13,6 @@ from keras_noma_papr.ops.fourier import centred
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import Shape, in_form_of, signal_shape, to_iq
 
-__all__ = ["BandPassFilter", "OFDMDemodulator", "OFDMModulator"]
-
 
 class _OFDMLayer(Framed, SignalLayer):
     default_oversampling = 4

@@ -11,8 +11,6 @@ from keras_noma_papr.layers.running_estimate import RunningEstimate
 from keras_noma_papr.ops.iq import TINY, in_form_of, nonzero, squared_magnitude, to_iq
 from keras_noma_papr.ops.power import mean_power
 
-__all__ = ["PowerNormalization"]
-
 
 @register
 class PowerNormalization(SignalLayer):

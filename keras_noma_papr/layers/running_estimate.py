@@ -57,7 +57,8 @@ class RunningEstimate(Measured):
         self.set_at = next(CLOCK)
 
     def discard(self) -> None:
-        self.value.assign(ops.where(ops.any(ops.not_equal(self.value, 0)), DISCARDED, self.value))
+        value = ops.convert_to_tensor(self.value)
+        self.value.assign(ops.where(ops.any(ops.not_equal(value, 0)), DISCARDED, value))
 
     @property
     def is_missing(self) -> bool:
@@ -84,9 +85,6 @@ class RunningEstimate(Measured):
     def load_own_variables(self, store: Any) -> None:
         super().load_own_variables(store)
         self.set_at = next(CLOCK) if self.value.numpy().any() else 0
-
-    def on_back_off_change(self) -> None:
-        self.discard()
 
     def stored(self, advice: str) -> Tensor:
         """The value. If it was discarded, an error with this advice, or NaN in compiled code."""

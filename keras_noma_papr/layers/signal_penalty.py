@@ -11,8 +11,6 @@ from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.ops.iq import in_form_of, to_iq
 
-__all__ = ["SignalPenalty"]
-
 
 @register
 class SignalPenalty(ReplicaLosses, SignalLayer):

@@ -2,9 +2,7 @@ import keras
 import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.links.base import Link
-
-__all__ = ["RandomBits"]
+from keras_noma_papr.links.link import Link
 
 
 class RandomBits(keras.utils.PyDataset):

@@ -16,8 +16,6 @@ from keras_noma_papr.ops.power import leakage_db, sum_by_antenna
 from keras_noma_papr.ops.stream import symbol_window
 from keras_noma_papr.standards.nr import NRCarrier, check_carrier
 
-__all__ = ["ACLRLoss"]
-
 
 @register
 class ACLRLoss(ACPRLoss):

@@ -18,8 +18,6 @@ from keras_noma_papr.ops.power import (
     sum_by_antenna,
 )
 
-__all__ = ["ACPRLoss"]
-
 
 @register
 class ACPRLoss(Framed, SignalLoss):

@@ -9,8 +9,6 @@ from keras_noma_papr.backend.tensors import Tensor, Trackable, read
 from keras_noma_papr.configurable import Configurable
 from keras_noma_papr.ops.iq import to_iq
 
-__all__ = ["SignalLoss"]
-
 
 class SignalLoss(Configurable, keras.losses.Loss, Trackable):
     """Base of the losses on a complex or I/Q signal alone, called as `loss(ignored, signal)`.

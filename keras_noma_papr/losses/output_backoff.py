@@ -10,8 +10,6 @@ from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.ops.units import to_db
 
-__all__ = ["OutputBackOffLoss"]
-
 
 @register
 class OutputBackOffLoss(SignalLoss):

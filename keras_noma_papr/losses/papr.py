@@ -11,8 +11,6 @@ from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import nonzero
 from keras_noma_papr.ops.power import papr
 
-__all__ = ["PAPRLoss"]
-
 
 @register
 class PAPRLoss(Framed, SignalLoss):

@@ -4,8 +4,6 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.losses.base import SignalLoss
 
-__all__ = ["SymbolMSELoss"]
-
 
 @register
 class SymbolMSELoss(SignalLoss):

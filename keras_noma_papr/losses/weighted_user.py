@@ -4,13 +4,11 @@ from typing import Any
 import keras
 from keras import ops
 
-from keras_noma_papr.backend.tensors import Tensor, Trackable, read
+from keras_noma_papr.backend.tensors import Tensor, read
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.ops.messages import check_bits_per_user, check_shares
 from keras_noma_papr.ops.user_errors import cross_entropies
-
-__all__ = ["WeightedUserLoss"]
 
 
 class UserWeights(Layer):
@@ -30,7 +28,7 @@ class UserWeights(Layer):
 
 
 @register
-class WeightedUserLoss(Configurable, keras.losses.Loss, Trackable):
+class WeightedUserLoss(Configurable, keras.losses.Loss):
     """The weighted sum of the users' mean cross-entropies, in nats: Eq. 8 of Ninkovic et al.
 
     It takes messages `[..., U]` and their logits `[..., U, M]`. Given bit logits instead, it is

@@ -4,21 +4,18 @@ import keras
 from keras import ops
 
 from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.backend.training import LowerIsBetter
 from keras_noma_papr.configurable import register
 from keras_noma_papr.ops.qam import checked_bits, wrong_bits
 
-__all__ = ["BitErrorRate"]
-
 
 @register
-class BitErrorRate(keras.metrics.Mean):
+class BitErrorRate(LowerIsBetter, keras.metrics.Mean):
     """The share of bits whose logit `log p(1)/p(0)` has the wrong sign. NaN logits give NaN.
 
     >>> float(BitErrorRate()(np.array([[0, 1, 1, 0]]), np.array([[-2.0, 3.0, -1.0, -4.0]])))
     0.25
     """
-
-    _direction = "down"  # tells EarlyStopping and ModelCheckpoint that lower is better
 
     def __init__(self, name: str = "ber", **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "name": name, "dtype": "float32"})

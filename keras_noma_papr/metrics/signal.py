@@ -8,6 +8,7 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.backend.training import LowerIsBetter
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.framed import Framed
 from keras_noma_papr.ops.framing import Framing
@@ -15,17 +16,12 @@ from keras_noma_papr.ops.iq import TINY, squared_magnitude, to_iq
 from keras_noma_papr.ops.power import acpr_db, band_powers, check_antenna_axes, papr, sum_by_antenna
 from keras_noma_papr.ops.units import to_db
 
-__all__ = ["ACPR", "PAPR", "OutputBackOff"]
-
-
 # A metric's variables are made before it has seen a signal.
 MAX_ANTENNAS = 4096
 
 
-class _SignalMetric(Configurable, keras.metrics.Metric):
+class _SignalMetric(Configurable, LowerIsBetter, keras.metrics.Metric):
     """Sums linear quantities over all examples, so the batch size does not matter."""
-
-    _direction = "down"  # tells EarlyStopping and ModelCheckpoint that lower is better
 
     def __init__(self, shape: tuple[int, ...], name: str, **kwargs: Any) -> None:
         super().__init__(**{**kwargs, "name": name, "dtype": "float32"})

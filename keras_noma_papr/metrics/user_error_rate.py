@@ -6,15 +6,14 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.backend.training import LowerIsBetter
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.ops.messages import check_bits_per_user
 from keras_noma_papr.ops.user_errors import bit_errors, message_errors
 
-__all__ = ["UserErrorRate"]
-
 
 @register
-class UserErrorRate(Configurable, keras.metrics.Mean):
+class UserErrorRate(Configurable, LowerIsBetter, keras.metrics.Mean):
     """The share of one user's messages that are wrong: Eq. 2 of Ninkovic et al.
 
     It takes what `WeightedUserLoss` takes, and is named `ser_0`, `ber_1` and so on.
@@ -28,8 +27,6 @@ class UserErrorRate(Configurable, keras.metrics.Mean):
     >>> float(UserErrorRate(user=1)(np.array([[0, 1], [0, 1]]), logits))
     0.5
     """
-
-    _direction = "down"  # tells EarlyStopping and ModelCheckpoint that lower is better
 
     def __init__(
         self,

@@ -5,8 +5,6 @@ from keras import ops
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.iq import TINY, multiply, scaled, squared_magnitude
 
-__all__ = ["clip", "rapp"]
-
 
 def rapp(x: Tensor, p: float | Tensor, saturation: float = 1.0, gain: float = 1.0) -> Tensor:
     """`gain * x * (1 + (gain * abs(x) / saturation)**(2 p))**(-1 / (2 p))`."""

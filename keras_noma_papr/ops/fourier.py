@@ -23,8 +23,6 @@ from keras_noma_papr.ops.iq import (
 )
 from keras_noma_papr.ops.matrix_fft import is_without_fft, matrix_fft
 
-__all__ = ["dft", "inverse_dft"]
-
 # On a CPU, one matrix product beats the FFT of a short I/Q signal that is mostly padding, or mostly
 # thrown away. Accelerators always take the FFT: they round the factors of a matrix product.
 MATRIX_LIMIT = 2**15

@@ -12,8 +12,6 @@ from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
 from keras_noma_papr.ops.iq import Shape, is_complex, signal_length, signal_shape
 
-__all__ = ["Framing"]
-
 
 @register
 @dataclasses.dataclass(frozen=True)

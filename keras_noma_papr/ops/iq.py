@@ -11,8 +11,6 @@ from keras_noma_papr.backend.compilation import is_under_xla
 from keras_noma_papr.backend.export import is_portable_export
 from keras_noma_papr.backend.tensors import Tensor, from_parts
 
-__all__ = ["conjugate", "divide", "in_form_of", "multiply", "squared_magnitude", "to_iq"]
-
 Shape = tuple[int | None, ...]
 
 # Powers below this count as zero. Its square still fits float32, which keeps gradients finite.

@@ -11,8 +11,6 @@ from keras import ops
 from keras_noma_papr.backend.export import is_portable_export
 from keras_noma_papr.backend.tensors import Tensor
 
-__all__ = ["without_fft"]
-
 _IS_CHOSEN = contextvars.ContextVar("without_fft", default=False)
 
 # Transforms up to this size are one product. It is above the widest 5G carrier's 275 blocks.

@@ -8,8 +8,6 @@ from keras_noma_papr.ops.envelope import magnitude
 from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
 from keras_noma_papr.ops.iq import multiply, pairs, signal_length
 
-__all__ = ["memory_polynomial"]
-
 
 def memory_polynomial(x: Tensor, terms: np.ndarray, coefficients: np.ndarray) -> Tensor:
     """`y[n] = sum of c * x[n - d] * abs(x[n - e])**k` over the rows `(d, e, k)` of `terms`."""

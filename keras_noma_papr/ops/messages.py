@@ -14,8 +14,6 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.ops.qam import checked_bits
 
-__all__ = ["bits_to_messages", "messages_to_bits"]
-
 # The joint codebook has a row for every combination of messages: 65,536 at this limit.
 MAX_BITS_PER_BLOCK = 16
 MAX_SYMBOLS_PER_BLOCK = 64

@@ -6,8 +6,6 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import multiply
 
-__all__ = ["convolve", "frequency_response"]
-
 
 def convolve(x: Tensor, taps: Tensor) -> Tensor:
     """`y[t] = sum over l of taps[l] x[t - l]`, from silence, for as many samples as `x` has."""

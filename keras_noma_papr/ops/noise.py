@@ -8,8 +8,6 @@ from keras_noma_papr.backend.export import is_portable_export
 from keras_noma_papr.backend.random import SeedGenerator, random_integers, runtime_normal
 from keras_noma_papr.backend.tensors import Tensor
 
-__all__ = ["complex_normal"]
-
 # Odeh and Evans, algorithm AS 70: the normal quantile for tail probabilities down to 1e-20.
 NUMERATOR = (0.453642210148e-4, 0.0204231210245, 0.342242088547, 1.0, 0.322232431088)
 DENOMINATOR = (0.38560700634e-2, 0.103537752850, 0.531103462366, 0.588581570495, 0.0993484626060)

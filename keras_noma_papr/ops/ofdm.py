@@ -5,8 +5,6 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import signal_shape
 
-__all__ = ["demodulate", "modulate", "remove_prefix"]
-
 
 @outside_torch_compile
 def modulate(subcarriers: Tensor, oversampling: int, cyclic_prefix: int = 0) -> Tensor:

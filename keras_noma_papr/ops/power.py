@@ -14,8 +14,6 @@ from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import TINY, conjugate, multiply, nonzero, squared_magnitude
 from keras_noma_papr.ops.units import to_db
 
-__all__ = ["acpr_db", "band_powers", "bussgang_gain", "mean_power", "papr"]
-
 # Rounding in float32 alone leaks about this much.
 ACPR_FLOOR = 1e-15
 

@@ -11,8 +11,6 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor, require
 
-__all__ = ["qam_demap", "qam_map"]
-
 # Keeps logits finite on a channel without noise.
 MIN_NOISE_POWER = 1e-12
 

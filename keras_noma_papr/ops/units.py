@@ -5,8 +5,6 @@ from typing import Any
 import numpy as np
 from keras import ops
 
-__all__ = ["ebno_to_snr_db", "from_db", "to_db"]
-
 
 def from_db(db: Any) -> Any:
     """The power ratio `10**(db/10)`.

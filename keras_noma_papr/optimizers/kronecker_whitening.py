@@ -6,9 +6,8 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.backend.training import variable_index
 from keras_noma_papr.configurable import register
-
-__all__ = ["KroneckerWhitening"]
 
 SECOND_MOMENT_DECAY = 0.99
 ADAPTATION_RATE = 0.005
@@ -53,7 +52,7 @@ class KroneckerWhitening(keras.optimizers.Optimizer):
             )
 
     def update_step(self, gradient: Tensor, variable: keras.Variable, learning_rate: Any) -> None:
-        index = self._get_variable_index(variable)
+        index = variable_index(self, variable)
         factors = self._factors[index]
         gradient = ops.convert_to_tensor(gradient, sparse=False)
         steps = ops.cast(self.iterations + 1, variable.dtype)

@@ -6,8 +6,6 @@ from keras_noma_papr import checks
 from keras_noma_papr.captures.report import FitReport
 from keras_noma_papr.plots.base import COLOURS, Axes, axes, with_legend
 
-__all__ = ["am_am", "am_pm", "amplifier_fit", "fit_spectrum"]
-
 LABELS = ("Recorded", "Model", "Error")
 
 

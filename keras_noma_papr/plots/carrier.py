@@ -1,8 +1,6 @@
 from keras_noma_papr.evaluation.carrier_limits import Conformance
 from keras_noma_papr.plots.base import Axes, Results, axes, curves, with_legend
 
-__all__ = ["stream_spectrum"]
-
 
 def stream_spectrum(results: Results[Conformance], ax: Axes = None) -> Axes:
     """Power spectral density across a carrier and its adjacent channels."""

@@ -7,8 +7,6 @@ from keras_noma_papr import checks
 from keras_noma_papr.ops.iq import to_iq
 from keras_noma_papr.plots.base import COLOURS, MARKERS, Axes, axes
 
-__all__ = ["constellation"]
-
 
 def constellation(codebook: Any, ax: Axes = None, symbol: int = 0) -> Axes:
     """One symbol of a NOMA `codebook`, complex or I/Q, as `encoder.codebook` gives it.

@@ -3,12 +3,10 @@
 import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.comparison import BackOffSweep
 from keras_noma_papr.evaluation.error_rate import ErrorRates
+from keras_noma_papr.evaluation.operating_points import OperatingPoints
 from keras_noma_papr.evaluation.signal_quality import PAPRDistribution, Spectrum
 from keras_noma_papr.plots.base import Axes, Results, axes, curves, with_legend
-
-__all__ = ["backoff_sweep", "error_rates", "papr_ccdf", "spectrum"]
 
 USER_LINES = ("-", "--", ":", "-.")
 SWEEP_LABELS = {
@@ -59,7 +57,7 @@ def spectrum(results: Results[Spectrum], ax: Axes = None) -> Axes:
 
 
 def backoff_sweep(
-    results: Results[BackOffSweep],
+    results: Results[OperatingPoints],
     ax: Axes = None,
     x: str = "output_backoff_db",
     y: str = "total_degradation_db",
@@ -67,6 +65,6 @@ def backoff_sweep(
     """Any column of a back-off sweep against another, such as `x="acpr_db"`."""
     checks.one_of("x", x, SWEEP_LABELS)
     ax = axes(ax, SWEEP_LABELS[x], SWEEP_LABELS[checks.one_of("y", y, SWEEP_LABELS)])
-    for result, label, style in curves(results, BackOffSweep, ax):
+    for result, label, style in curves(results, OperatingPoints, ax):
         ax.plot(getattr(result, x), getattr(result, y), label=label, **style)
     return with_legend(ax)

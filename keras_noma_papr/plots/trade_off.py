@@ -4,8 +4,6 @@ from keras_noma_papr import checks
 from keras_noma_papr.design.noma_trade_off import LEARNED, TradeOff
 from keras_noma_papr.plots.base import COLOURS, Axes, axes, with_legend
 
-__all__ = ["trade_off"]
-
 
 def trade_off(result: TradeOff, ax: Axes = None) -> Axes:
     """The weak user's error rate against the strong user's. Lower left is better.

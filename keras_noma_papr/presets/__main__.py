@@ -7,9 +7,9 @@ from collections.abc import Callable
 
 import keras
 
-from keras_noma_papr.design.run_folder import RunFolder
-from keras_noma_papr.links.base import Link
+from keras_noma_papr.links.link import Link
 from keras_noma_papr.presets import recipes
+from keras_noma_papr.runs.run_folder import RunFolder
 
 
 def main() -> None:

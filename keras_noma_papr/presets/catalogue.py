@@ -3,9 +3,7 @@ from pathlib import Path
 import keras
 
 from keras_noma_papr import checks
-from keras_noma_papr.links.base import Link
-
-__all__ = ["load", "names"]
+from keras_noma_papr.links.link import Link
 
 FOLDER = Path(__file__).parent
 

@@ -5,8 +5,6 @@ import dataclasses
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import Configurable, register
 
-__all__ = ["NRCarrier"]
-
 # Table 5.3.2-1 of TS 38.104: by subcarrier spacing, then by channel bandwidth.
 BANDWIDTHS = [mhz * 1e6 for mhz in (5, 10, 15, 20, 25, 30, 35, 40, 45, 50, 60, 70, 80, 90, 100)]
 RESOURCE_BLOCKS = {

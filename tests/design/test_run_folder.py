@@ -2,7 +2,7 @@ import keras
 import numpy as np
 import pytest
 
-from keras_noma_papr import design, evaluation
+from keras_noma_papr import LearnedWaveform, OFDMLink, design, evaluation
 from keras_noma_papr.files import replacing
 
 X = np.linspace(0, 1, 8, dtype="float32")[:, None]
@@ -46,3 +46,27 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         draft.write_text("half")
         raise KeyboardInterrupt
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+def test_finished_results_are_not_overwritten_by_other_settings(tmp_path):
+    design.RunFolder(tmp_path, {"p": (2, 3)}).save_results()
+    design.RunFolder(tmp_path, {"p": (2, 3)})
+    with pytest.raises(ValueError, match="--out"):
+        design.RunFolder(tmp_path, {"p": 3})
+
+
+@pytest.mark.slow
+def test_two_designs_in_one_folder_stay_apart(tmp_path, capsys):
+    link, run = OFDMLink(LearnedWaveform(4, 1, 4, 1), 12), design.RunFolder(tmp_path, {})
+
+    def weights(acpr_db):
+        options = {"run": run, "check_bits": 2**17, "verbose": 0}
+        designed, _ = design.train_to_specification(
+            link, design.Specification(acpr_db), 40, **options
+        )
+        return np.concatenate([weight.numpy().ravel() for weight in designed.trainable_weights])
+
+    first, second = weights(-25), weights(-30)
+    assert "Resuming" not in capsys.readouterr().out
+    assert np.abs(first - second).max() > 1e-3
+    np.testing.assert_array_equal(weights(-25), first)

@@ -5,6 +5,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor, ThreadPoolEx
 import keras
 import pytest
 
+from keras_noma_papr import design
 from keras_noma_papr.design import RunFolder, combinations, sweep
 from tests.design.sweep_tasks import noisy_error_rates
 
@@ -102,3 +103,16 @@ def test_a_dask_cluster_that_loses_a_worker(points, tmp_path):
 def test_errors_name_the_argument(wrong, tmp_path):
     with pytest.raises((TypeError, ValueError), match=f"`{next(iter(wrong))}`"):
         sweep(dict, **{"points": [{"x": 1}], "run": RunFolder(tmp_path, {})} | wrong)
+
+
+def test_a_sweep_that_cannot_save_stops(tmp_path):
+    run, calls = design.RunFolder(tmp_path, {}), []
+
+    def block_the_folder(x):
+        calls.append(x)
+        (run.progress / "block_the_folder").rmdir()
+        (run.progress / "block_the_folder").touch()
+
+    with pytest.raises(OSError):
+        design.sweep(block_the_folder, design.combinations(x=[1, 2, 3]), run)
+    assert calls == [1]

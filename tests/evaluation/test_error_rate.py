@@ -9,7 +9,7 @@ from scipy.special import erfc
 
 from keras_noma_papr import AWGNChannel, DFTSpread, OFDMLink, QAMDemapper, QAMMapper, evaluation
 from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
-from keras_noma_papr.links.base import BitLayout
+from keras_noma_papr.transmitters.records import BitLayout
 
 
 def error_rates(*args, **options):

@@ -7,8 +7,14 @@ import pytest
 from keras_noma_papr import evaluation
 
 ONES = np.ones(2)
-COMPARISON = evaluation.Comparison(
-    ("=cmd()", "größer"), ONES, ONES, -ONES, ONES, np.array([np.inf, np.nan]), 1e-3, ONES, ("", "a")
+COMPARISON = evaluation.OperatingPoints(
+    waveform=("=cmd()", "größer"),
+    input_backoff_db=ONES,
+    output_backoff_db=ONES,
+    acpr_db=-ONES,
+    peak_snr_db=np.array([np.inf, np.nan]),
+    ber=1e-3,
+    needs=("", "a"),
 )
 
 

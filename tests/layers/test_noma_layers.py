@@ -9,17 +9,16 @@ from scipy.special import log_softmax, logsumexp
 
 from keras_noma_papr import (
     BroadcastChannel,
-    HardSICReceiver,
-    MAPReceiver,
     PowerDomain,
     SICNetDecoder,
-    SICNetReceiver,
     SubcarrierDemapper,
     SubcarrierMapper,
     SuperpositionEncoder,
     WeightedUserLoss,
     evaluation,
 )
+from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
+from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from tests.harness import LayerContract, serve, tensorflow_only
 from tests.signals import as_complex, as_iq, gaussian, numpy, power
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from scipy.special import j0
 
-from keras_noma_papr import OFDMDemodulator, OFDMModulator, SignalLayer, SionnaChannel, ops
+from keras_noma_papr import OFDMDemodulator, OFDMModulator, SionnaChannel, ops
 from keras_noma_papr.backend.sionna_bridge import drawing_from, sionna_phy
 from keras_noma_papr.evaluation.running import borrowed
+from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.layers.channels.sionna_paths import MODELS
 from tests.harness import LayerContract, needs_sionna, serve, tensorflow_only
 from tests.signals import as_complex, gaussian, numpy, power

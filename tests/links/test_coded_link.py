@@ -2,31 +2,24 @@ import keras
 import numpy as np
 import pytest
 
-from keras_noma_papr import AWGNChannel, CodedLink, Link, OFDMLink, QAMDemapper, QAMMapper
+from keras_noma_papr import (
+    CodedLink,
+    ExactMAP,
+    NOMALink,
+    OFDMLink,
+    OrthogonalAccess,
+)
 from keras_noma_papr.backend.sionna_bridge import sionna_phy
 from keras_noma_papr.evaluation import error_rates
-from keras_noma_papr.links.base import BitLayout
 from tests.harness import needs_sionna
 from tests.signals import numpy
 
 pytestmark = needs_sionna
 
 
-class TwoUsers(Link):
-    """Users of 40 and 80 bits, side by side on QPSK."""
-
-    def __init__(self):
-        super().__init__()
-        self.layout = BitLayout((40, 80), (2, 2))
-        self.channel = AWGNChannel(3, oversampling=1)
-        self.mapper, self.demapper = QAMMapper(), QAMDemapper()
-        self.finish()
-
-    def propagate(self, bits, training=False):
-        return self.mapper(bits)
-
-    def detect(self, arrived, training=False):
-        return self.demapper(self.channel(arrived), noise_power=self.channel.noise_power)
+def two_users():
+    """Of 1 bit each, on the I and the Q axis."""
+    return NOMALink((1, 1), 1, OrthogonalAccess(), ExactMAP(), snr_db=(3, 3))
 
 
 def test_block_errors_match_a_link_of_sionnas_own_blocks():
@@ -47,12 +40,12 @@ def test_block_errors_match_a_link_of_sionnas_own_blocks():
 
 
 def test_each_user_has_its_own_code():
-    coded = CodedLink(TwoUsers(), code_rate=(0.9, 0.3), uses_per_codeword=3, iterations=8)
+    coded = CodedLink(two_users(), code_rate=(0.9, 0.3), uses_per_codeword=200, iterations=8)
     bits = coded.random_bits(50, seed=0)
     wrong = (numpy(coded(bits)) > 0) != bits
-    assert coded.layout.bits_per_user == (108, 72)
-    assert wrong[:, :108].any(axis=1).mean() > 0.9
-    assert not wrong[:, 108:].any()
+    assert coded.layout.bits_per_user == (180, 60)
+    assert wrong[:, :180].any(axis=1).mean() > 0.9
+    assert not wrong[:, 180:].any()
 
 
 def test_saves_and_reloads(tmp_path):
@@ -64,8 +57,8 @@ def test_saves_and_reloads(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"code_rate": 2}, {"code_rate": (0.5,) * 3}, {"uses_per_codeword": 500}]
+    "options", [{"code_rate": 2}, {"code_rate": (0.5,) * 3}, {"uses_per_codeword": 1}]
 )
 def test_errors_name_the_argument(options):
     with pytest.raises(ValueError, match=f"`{next(iter(options))}`"):
-        CodedLink(TwoUsers(), **options)
+        CodedLink(two_users(), **options)

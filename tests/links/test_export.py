@@ -40,15 +40,8 @@ LINKS = {
 }
 
 
-def input_specs(half):
-    if not isinstance(half, knp.UserReceiver):
-        return half.input_specs()
-    names = ["signal", "channel_response"] if half.in_fading else ["signal"]
-    return dict.fromkeys(names, keras.InputSpec("float32", (None, half.num_symbols, 2)))
-
-
 def assert_serves_the_same(half, path):
-    specs, generator = input_specs(half), np.random.default_rng(0)
+    specs, generator = half.input_specs(), np.random.default_rng(0)
     inputs = {
         name: generator.integers(0, 2, (5, *spec.shape[1:])).astype(spec.dtype)
         for name, spec in specs.items()
@@ -75,7 +68,7 @@ def test_each_half_serves_alone(name, ending, tmp_path):
     for weight in link.trainable_weights:  # some start at zero, which would hide their part
         weight.assign_add(keras.random.normal(weight.shape, stddev=0.02))
     assert_serves_the_same(link.transmitter, tmp_path / f"transmitter{ending}")
-    receiver = link.receiver(0) if isinstance(link, knp.MultiUserLink) else link.receiver
+    receiver = link.receiver(0) if len(link.receivers) > 1 else link.receiver
     assert_serves_the_same(receiver, tmp_path / f"receiver{ending}")
 
 

@@ -2,8 +2,9 @@ import keras
 import numpy as np
 import pytest
 
-from keras_noma_papr import DFTSpread, Grid, LearnedClipping, LearnedWaveform, OFDMLink, evaluation
-from keras_noma_papr.links.waveforms.learned import ring
+from keras_noma_papr import DFTSpread, LearnedClipping, LearnedWaveform, OFDMLink, evaluation
+from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.waveforms.learned import ring
 from tests import signals
 from tests.signals import as_complex, as_iq, gaussian, numpy
 

@@ -4,7 +4,9 @@ import pytest
 
 import keras_noma_papr as knp
 from keras_noma_papr import OFDMLink, SionnaChannel, evaluation
-from keras_noma_papr.links.ofdm.pilots import PilotEstimator, pilot_subcarriers
+from keras_noma_papr.receivers.estimators import PilotEstimator
+from keras_noma_papr.transmitters.pilots import pilot_subcarriers
+from keras_noma_papr.waveforms.base import Grid
 from tests.harness import needs_sionna
 from tests.signals import as_complex, as_iq, gaussian, numpy
 
@@ -82,7 +84,7 @@ def test_the_estimate_is_the_wiener_filters(count, prefix):
     wiener = covariance @ np.linalg.inv(covariance + 0.1 * np.eye(count))
     rough = gaussian(3, count)
     received = as_iq(rough * as_complex(pilot_subcarriers(count)))
-    estimator = PilotEstimator(knp.Grid(count, cyclic_prefix=prefix))
+    estimator = PilotEstimator(Grid(count, cyclic_prefix=prefix))
     response, error_power = estimator(received, keras.ops.convert_to_tensor(0.1))
     np.testing.assert_allclose(as_complex(response), rough @ wiener.T, atol=1e-4)
     np.testing.assert_allclose(numpy(error_power), 0.1 * np.diag(wiener).real, rtol=1e-3)

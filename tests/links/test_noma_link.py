@@ -20,6 +20,7 @@ from keras_noma_papr import (
     WeightedUserLoss,
     evaluation,
 )
+from keras_noma_papr.receivers.observation import Observation
 from tests.harness import needs_sionna, serve, tensorflow_only
 from tests.signals import as_complex, numpy
 
@@ -99,7 +100,8 @@ def test_weights_and_snr_change_without_compiling():
 
 def test_receivers_are_told_the_snr_that_training_draws():
     link = NOMALink(snr_db=(15, 6), train_snr_db=(0, 30))
-    noise, told = map(numpy, link.add_noise(keras.ops.zeros((50, 2, 4000, 2)), training=True))
+    users = link.channel.add_noise([Observation(keras.ops.zeros((50, 4000, 2)))] * 2, None, True)
+    noise, told = (np.stack([numpy(own[field]) for own in users], axis=1) for field in (0, 1))
     np.testing.assert_allclose(2 * np.mean(noise**2, (2, 3)), told[..., 0], rtol=0.08)
     np.testing.assert_allclose(told[:, 1] / told[:, 0], 10**0.9, rtol=1e-4)
     assert told[:, 0].max() / told[:, 0].min() > 100

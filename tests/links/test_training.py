@@ -11,7 +11,7 @@ from keras_noma_papr import (
     SelectedMapping,
     ToneReservation,
 )
-from keras_noma_papr.links.step_grouping import GROUP_SIZE
+from keras_noma_papr.backend.step_grouping import GROUP_SIZE
 from tests.harness import tensorflow_only
 from tests.signals import numpy
 

@@ -9,7 +9,6 @@ from keras_noma_papr import (
     ConvolutionalAutoencoder,
     DenseAutoencoder,
     DFTSpread,
-    Grid,
     OFDMLink,
     PartialTransmitSequences,
     PlainOFDM,
@@ -17,7 +16,8 @@ from keras_noma_papr import (
     ToneReservation,
     evaluation,
 )
-from keras_noma_papr.links.waveforms.networks import ConvolutionalNetwork
+from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.waveforms.networks import ConvolutionalNetwork
 from tests import signals
 from tests.signals import as_complex, as_iq, gaussian, numpy
 

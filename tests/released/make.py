@@ -38,9 +38,9 @@ def subclasses(base):
 
 def public(base):
     """The package's classes of this kind that a saved file can name."""
-    classes = [getattr(knp, name) for name in knp.__all__]
-    classes = [cls for cls in classes if isinstance(cls, type) and issubclass(cls, base)]
-    return [cls for cls in classes if keras.saving.get_registered_name(cls) != cls.__name__]
+    registered = keras.saving.get_custom_objects().items()
+    classes = [cls for name, cls in registered if name.startswith("keras_noma_papr>")]
+    return [cls for cls in classes if issubclass(cls, base)]
 
 
 def layer_cases():

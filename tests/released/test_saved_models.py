@@ -1,11 +1,13 @@
 """Files that TensorFlow wrote, in any release, give the same numbers on every backend today."""
 
 import functools
+import json
 
 import keras
 import numpy as np
 import pytest
 
+from keras_noma_papr import evaluation
 from keras_noma_papr.backend.graph import find_layers
 from tests.harness import needs_sionna
 from tests.released import make
@@ -39,3 +41,14 @@ def test_no_public_layer_is_missing():
     saved = {type(x) for release in RELEASES for x in find_layers(opened(release), keras.Layer)}
     missing = set(make.public(keras.Layer)) - saved
     assert not missing, "Give each a LayerContract, and run `python -m tests.released.make`."
+
+
+def test_results_of_format_1_open_with_their_values():
+    path = make.FOLDER / "0.1.0" / "results.json"
+    loaded = evaluation.load(path)
+    for name, saved in json.loads(path.read_text()).items():
+        del saved["kind"], saved["format_version"]
+        assert saved.items() <= loaded[name].to_dict().items()
+        assert len(loaded[name].table()) and str(loaded[name])
+    assert loaded["comparison"]["b"]["acpr_db"] == pytest.approx(-25, abs=0.01)
+    assert str(loaded["verdict"]).startswith("MISSED acpr_db: ACPR")

@@ -9,8 +9,6 @@ from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.iq import in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.memory import resample
 
-__all__ = ["Amplifier"]
-
 
 class Amplifier(SignalLayer):
     """Base of the amplifiers that a link takes. A subclass writes `amplify` and sets two levels.
@@ -26,6 +24,7 @@ class Amplifier(SignalLayer):
 
     saturation: float
     input_saturation: float
+    fixed = ("saturation", "input_saturation")
     has_memory = False
     sample_rate: float | None = None
 

@@ -10,8 +10,6 @@ from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
 from keras_noma_papr.ops.envelope import clip, magnitude
 from keras_noma_papr.ops.iq import multiply, pairs
 
-__all__ = ["LookUpTableAmplifier"]
-
 # The table is resampled to even steps, so that a look-up needs no search.
 STEPS = 4096
 

@@ -9,8 +9,6 @@ from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.memory import memory_polynomial
 
-__all__ = ["GeneralizedMemoryPolynomialAmplifier", "MemoryPolynomialAmplifier"]
-
 MAX_DELAY, MAX_POWER = 1024, 32
 
 

@@ -10,8 +10,6 @@ from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.ops.envelope import rotate
 from keras_noma_papr.ops.iq import TINY, squared_magnitude
 
-__all__ = ["ModifiedRAPPAmplifier"]
-
 
 @register
 class ModifiedRAPPAmplifier(RAPPAmplifier):

@@ -12,8 +12,6 @@ from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import in_form_of, multiply, pairs, squared_magnitude, to_iq
 
-__all__ = ["PredistortedAmplifier", "Predistorter"]
-
 # The share of the peak amplitude up to which to linearise. Rapp needs endless drive for all of it.
 REACH = 0.99
 AN_AMPLIFIER = "an Amplifier, such as RAPPAmplifier(p=2)"

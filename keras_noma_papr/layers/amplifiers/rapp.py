@@ -6,8 +6,6 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.ops.envelope import rapp
 
-__all__ = ["RAPPAmplifier"]
-
 
 @register
 class RAPPAmplifier(Amplifier):

@@ -7,8 +7,6 @@ from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.ops.envelope import rotate
 from keras_noma_papr.ops.iq import squared_magnitude
 
-__all__ = ["SalehAmplifier"]
-
 
 @register
 class SalehAmplifier(Amplifier):

@@ -8,8 +8,6 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.ops.noise import complex_normal
 
-__all__ = ["BlockFading"]
-
 
 @register
 class BlockFading(FadingChannel):

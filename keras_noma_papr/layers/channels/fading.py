@@ -8,8 +8,6 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.iq import Shape, in_form_of, multiply, signal_shape, spec_in_form_of, to_iq
 
-__all__ = ["FadingChannel"]
-
 
 class FadingChannel(SignalLayer):
     """Base of the fading channels: `y = h * x`, with a fresh `h` of mean power 1 on every call.

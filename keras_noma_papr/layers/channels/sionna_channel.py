@@ -16,8 +16,6 @@ from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import Shape, multiply, signal_length, to_iq
 from keras_noma_papr.ops.multipath import convolve
 
-__all__ = ["SionnaChannel"]
-
 # As in Sionna, each path's sinc pulse keeps this many taps on either side.
 PULSE_TAPS = 6
 

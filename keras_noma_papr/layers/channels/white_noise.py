@@ -1,6 +1,6 @@
 """White noise for one receiver, and for several."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import keras
@@ -19,7 +19,13 @@ from keras_noma_papr.ops.noise import complex_normal
 from keras_noma_papr.ops.qam import checked_noise_power
 from keras_noma_papr.ops.units import from_db
 
-__all__ = ["AWGNChannel", "BroadcastChannel"]
+
+def check_user_snrs(snr_db: Any) -> list[float]:
+    what = "one SNR per user, with the best channel first, such as (15, 6)"
+    values = [checks.number("snr_db", v) for v in checks.sequence("snr_db", snr_db, what)]
+    if values != sorted(values, reverse=True):
+        raise ValueError(checks.expected("snr_db", what, snr_db))
+    return values
 
 
 class NoiseChannel(FramedLayer):
@@ -36,6 +42,7 @@ class NoiseChannel(FramedLayer):
         check_constant("snr_db", snr_db)
         self.level_db = self.add_state("snr_db", self._parse_snr(snr_db))
         self.seed_generator = SeedGenerator()
+        self.after_change: Callable[[], None] | None = None  # lets a link tell its receivers
 
     def _parse_snr(self, snr_db: Any) -> Any:
         return checks.number("snr_db", snr_db)
@@ -51,6 +58,13 @@ class NoiseChannel(FramedLayer):
             self.level_db.assign(ops.cast(ops.convert_to_tensor(value), "float32"))
         else:
             self.level_db.assign(self.checked_snr(value))
+        if self.after_change:
+            self.after_change()
+
+    def at_first_users(self, snr_db: Any) -> np.ndarray:
+        """All users' SNRs when the first has `snr_db`, and the others keep their distance."""
+        own = np.array(self.snr_db)
+        return np.add.outer(snr_db, own - own.max())
 
     def checked_snr(self, value: Any) -> np.ndarray:
         snr_db = np.asarray(self._parse_snr(value), "float32")
@@ -76,13 +90,16 @@ class NoiseChannel(FramedLayer):
             snr_db = ops.cast(ops.convert_to_tensor(snr_db), "float32")
             return self._aligned("snr_db", from_db(-snr_db), shape)
         levels = ops.expand_dims(self.level_db, -1)
-        if training and self.train_snr_db:
-            has_batch = len(shape) > len(levels.shape)
-            per_example = (shape[0] if has_batch else 1, *[1] * (len(shape) - 1))
-            seed = self.seed_generator
-            drawn = keras.random.uniform(per_example, *self.train_snr_db, "float32", seed)
-            levels = levels - ops.max(levels) + drawn
-        return from_db(-levels)
+        has_batch = len(shape) > len(levels.shape)
+        per_example = (shape[0] if has_batch else 1, *[1] * (len(shape) - 1))
+        return from_db(-self.drawn_snr_db(levels, per_example, training))
+
+    def drawn_snr_db(self, levels: Tensor, shape: tuple[Tensor, ...], training: bool) -> Tensor:
+        """`levels`, moved together so that in training the highest is drawn from its range."""
+        if not (training and self.train_snr_db):
+            return levels
+        drawn = keras.random.uniform(shape, *self.train_snr_db, "float32", self.seed_generator)
+        return levels - ops.max(levels) + drawn
 
     def _aligned(self, name: str, values: Tensor, shape: tuple[Tensor, ...]) -> Tensor:
         return on_leading_axes(name, values, shape)
@@ -168,11 +185,7 @@ class BroadcastChannel(NoiseChannel):
         super().__init__(snr_db, oversampling, framing, train_snr_db, **kwargs)
 
     def _parse_snr(self, snr_db: Any) -> list[float]:
-        what = "one SNR per user, with the best channel first, such as (15, 6)"
-        values = [checks.number("snr_db", v) for v in checks.sequence("snr_db", snr_db, what)]
-        if values != sorted(values, reverse=True):
-            raise ValueError(checks.expected("snr_db", what, snr_db))
-        return values
+        return check_user_snrs(snr_db)
 
     def _aligned(self, name: str, values: Tensor, shape: tuple[Tensor, ...]) -> Tensor:
         if tuple(values.shape[-1:]) != (shape[-2],):

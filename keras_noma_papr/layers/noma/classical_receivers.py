@@ -13,8 +13,6 @@ from keras_noma_papr.layers.noma.receiver import UserReceiver
 from keras_noma_papr.ops.constellations import log_likelihoods
 from keras_noma_papr.ops.messages import relative_likelihoods
 
-__all__ = ["HardSICReceiver", "MAPReceiver"]
-
 
 class CodebookReceiver(UserReceiver):
     def __init__(

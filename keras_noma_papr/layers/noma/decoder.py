@@ -18,8 +18,6 @@ from keras_noma_papr.ops.messages import (
     check_num_symbols,
 )
 
-__all__ = ["SICNetDecoder"]
-
 
 def score_users(
     receivers: Sequence[UserReceiver], columns: Sequence[tuple[Tensor, Tensor]]
@@ -100,12 +98,14 @@ class SICNetDecoder(Layer):
     def __call__(self, signal: Tensor, *args: Any, **kwargs: Any) -> Tensor:
         # `build` is told no dtype, so it cannot tell two complex symbols from one I/Q pair.
         if self.num_symbols is None:
-            self.num_symbols = signal_length(signal_shape(signal))
+            self.__dict__["num_symbols"] = signal_length(signal_shape(signal))
         return super().__call__(signal, *args, **kwargs)
 
     def build(self, input_shape: Shape | None) -> None:
         if self.num_symbols is None:
-            self.num_symbols = signal_length(signal_shape(keras.KerasTensor(input_shape)))
+            self.__dict__["num_symbols"] = signal_length(
+                signal_shape(keras.KerasTensor(input_shape))
+            )
         self.receivers = [
             SICNetReceiver(user=user, name=f"receiver_{user}", **self.arguments())
             for user in range(len(self.bits_per_user))

@@ -20,8 +20,6 @@ from keras_noma_papr.ops.messages import (
     checked_messages,
 )
 
-__all__ = ["SuperpositionEncoder"]
-
 MAX_HIDDEN_WEIGHTS = 2**25
 
 

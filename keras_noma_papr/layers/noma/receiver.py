@@ -14,8 +14,6 @@ from keras_noma_papr.ops.iq import TINY, Shape, divide, signal_shape, squared_ma
 from keras_noma_papr.ops.messages import bit_logits, check_bits_per_user, check_num_symbols
 from keras_noma_papr.ops.qam import MIN_NOISE_POWER, checked_noise_power
 
-__all__ = ["UserReceiver"]
-
 
 def check_output(value: Any) -> str:
     return checks.one_of("output", value, ("messages", "bits"))
@@ -59,6 +57,10 @@ class UserReceiver(Layer, Model):
     def output(self) -> str:
         """The argument, in place of the read-only property that Keras has by this name."""
         return self.output_kind
+
+    def store_noise_power(self, noise_power: Tensor, response_error: Tensor) -> None:
+        self.noise_power.assign(noise_power)
+        self.estimation_error.assign(response_error)
 
     def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
         """Message logits `[M, B]`, from equalised samples `[2 * S, B]` and their noise `[S, B]`.

@@ -11,8 +11,6 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.noma.receiver import UserReceiver
 from keras_noma_papr.ops.messages import relative_likelihoods
 
-__all__ = ["SICNetReceiver"]
-
 WIRINGS = ("own_samples", "as_published", "none")
 MAX_HIDDEN_UNITS = 4096
 

@@ -10,8 +10,6 @@ from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.iq import Shape, in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.messages import check_num_symbols
 
-__all__ = ["SubcarrierDemapper", "SubcarrierMapper"]
-
 
 @register
 class SubcarrierMapper(SignalLayer):

@@ -3,14 +3,14 @@
 import keras
 
 from keras_noma_papr.callbacks.gradual_loss_scheduler import GradualLossScheduler
-from keras_noma_papr.design.run_folder import RunFolder
-from keras_noma_papr.links.ofdm.link import OFDMLink
-from keras_noma_papr.links.random_bits import RandomBits
-from keras_noma_papr.links.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
+from keras_noma_papr.design.trainer import cosine_rate, train
+from keras_noma_papr.links.ofdm_link import OFDMLink
 from keras_noma_papr.losses.acpr import ACPRLoss
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.papr import PAPRLoss
 from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
+from keras_noma_papr.runs.run_folder import RunFolder
+from keras_noma_papr.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
 
 
 def train_autoencoder(
@@ -29,15 +29,12 @@ def train_autoencoder(
     else:
         penalties = [PAPRLoss(0.002), ACPRLoss(target_db=-28.3, weight=0.005)]
         peak = 0.01 if isinstance(waveform, ConvolutionalAutoencoder) else 0.001
-        rate = keras.optimizers.schedules.CosineDecay(
-            0.0, steps_per_epoch * epochs, 0.01, warmup_target=peak, warmup_steps=steps_per_epoch
-        )
+        rate = cosine_rate(peak, steps_per_epoch * epochs, 0.01, warmup=steps_per_epoch)
     losses = [SymbolMSELoss(), *penalties]
     link = OFDMLink(waveform, input_backoff_db=2.5, snr_db=snr_db, penalties=losses)
     link.compile(keras.optimizers.AdamW(rate), loss=None)
     callbacks = [GradualLossScheduler(start_epoch=-(-epochs // 20) if is_gradual else 0)]
-    data = RandomBits(link, 32, steps_per_epoch)
-    run.fit(name, link, data, epochs=epochs, callbacks=callbacks, verbose=2)
+    train(link, epochs, steps_per_epoch, 32, run=run, name=name, callbacks=callbacks, verbose=2)
     return link
 
 

@@ -2,11 +2,11 @@
 
 import dataclasses
 
-from keras_noma_papr.design.run_folder import RunFolder
 from keras_noma_papr.design.specification import Specification
 from keras_noma_papr.design.training import train_to_specification
-from keras_noma_papr.links.ofdm.link import OFDMLink
-from keras_noma_papr.links.waveforms.learned.waveform import LearnedWaveform
+from keras_noma_papr.links.ofdm_link import OFDMLink
+from keras_noma_papr.runs.run_folder import RunFolder
+from keras_noma_papr.waveforms.learned.waveform import LearnedWaveform
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,13 +4,13 @@ from typing import Any
 
 from keras_noma_papr.callbacks.adaptive_user_weights import AdaptiveUserWeights
 from keras_noma_papr.design.noma_training import pretrain_users, train_noma
-from keras_noma_papr.design.run_folder import RunFolder
 from keras_noma_papr.design.specification import Specification
 from keras_noma_papr.design.training import train_to_specification
-from keras_noma_papr.links.noma.detectors import ExactMAP, SICNet
-from keras_noma_papr.links.noma.link import NOMALink
-from keras_noma_papr.links.noma.ofdm_link import NOMAOFDMLink
-from keras_noma_papr.links.waveforms.learned.waveform import LearnedWaveform
+from keras_noma_papr.links.noma_link import NOMALink
+from keras_noma_papr.links.noma_ofdm_link import NOMAOFDMLink
+from keras_noma_papr.receivers.detectors import ExactMAP, SICNet
+from keras_noma_papr.runs.run_folder import RunFolder
+from keras_noma_papr.waveforms.learned.waveform import LearnedWaveform
 
 
 def joint(run: RunFolder) -> NOMAOFDMLink:

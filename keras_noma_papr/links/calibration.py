@@ -1,0 +1,39 @@
+"""Measures the constants that a link's transmitter and receivers store."""
+
+from collections.abc import Callable, Sequence
+
+from keras import ops
+
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.links.front_end import FrontEnd
+from keras_noma_papr.receivers.ofdm import OFDMReceiver
+from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
+
+# Calibration draws this many subcarriers, which fixes power and gain within 0.01 dB. A wide link
+# needs more, for the gain of each subcarrier, and sends them in pieces of this size.
+CALIBRATION_SIZE, CALIBRATION_SYMBOLS = 2**17, 128
+
+# Apart from the small seeds that users give to evaluations.
+SEED = 2**31
+
+
+def calibrate_halves(
+    transmitter: OFDMTransmitter, front_end: FrontEnd, receivers: Sequence[OFDMReceiver]
+) -> None:
+    grid = transmitter.grid
+    rows = CALIBRATION_SIZE // grid.num_subcarriers
+    symbols = transmitter.map(transmitter.layout.random_bits(max(CALIBRATION_SYMBOLS, rows), SEED))
+
+    def in_pieces(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+        return ops.concatenate([function(x[n : n + rows]) for n in range(0, len(x), rows)])
+
+    if hasattr(transmitter.encoder, "adapt"):  # it has a stored constant of its own
+        transmitter.encoder.adapt(symbols[:rows])
+    encoded = in_pieces(lambda x: transmitter.encode(x)[0], symbols)
+    transmitter.normalization.adapt(encoded)
+    sent = transmitter.normalization(encoded)
+    arrived = in_pieces(lambda x: grid.framing.demodulate(front_end(transmitter.modulate(x))), sent)
+    is_distorted = transmitter.waveform.undistorted() is not transmitter.waveform
+    undistorted = transmitter.undistorted(symbols) if is_distorted else encoded
+    for receiver in receivers:
+        receiver.calibrate(sent, arrived, undistorted, front_end.amplifier.has_memory)

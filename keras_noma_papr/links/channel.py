@@ -1,0 +1,127 @@
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.layers.channels.fading import FadingChannel
+from keras_noma_papr.layers.channels.white_noise import NoiseChannel, check_user_snrs
+from keras_noma_papr.ops.iq import multiply
+from keras_noma_papr.ops.units import from_db
+from keras_noma_papr.receivers.observation import Observation
+from keras_noma_papr.waveforms.base import Grid
+
+# What a receiver in fading is given, for each kind of channel knowledge.
+CHANNEL_INPUTS = {"perfect": "channel_response", "noisy": "channel_estimate", "pilots": "pilots"}
+
+
+class Channel(NoiseChannel):
+    """Fading and noise on the way to each user. It alone knows the SNR.
+
+    The receivers read only the subcarriers, and multipath within the prefix multiplies each by a
+    gain. So it takes the FFT for them, once for all users and SNRs, and acts on the subcarriers.
+
+    Args:
+        grid: `None` for a link without OFDM.
+        num_users: `None` for a link with one user and one `snr_db`.
+    """
+
+    def __init__(
+        self,
+        grid: Grid | None,
+        num_users: int | None,
+        snr_db: Any,
+        train_snr_db: tuple[float, float] | None,
+        fading: FadingChannel | None,
+        knowledge: str = "perfect",
+        estimation_error_db: float = -20.0,
+        **kwargs: Any,
+    ) -> None:
+        self.__dict__["num_users"] = num_users
+        super().__init__(snr_db, 1, None, train_snr_db, **kwargs)
+        self.grid = grid
+        self.fading: Any = None if fading is None else _own_copy(fading, grid)
+        known = ["perfect"] if fading is None else CHANNEL_INPUTS
+        self.knowledge = checks.one_of("channel_knowledge", knowledge, known)
+        if grid and fading and knowledge == "pilots" and fading.max_delay is None:
+            what = '"perfect" for a channel whose subcarriers fade independently'
+            raise ValueError(checks.expected("channel_knowledge", what, knowledge))
+        self.estimation_error_db = checks.number(
+            "estimation_error_db", estimation_error_db, -200, 30
+        )
+        self.built = True
+
+    def _parse_snr(self, snr_db: Any) -> Any:
+        if self.num_users is None:
+            return super()._parse_snr(snr_db)
+        if len(values := check_user_snrs(snr_db)) != self.num_users:
+            what = f"one SNR for each of {self.num_users} users"
+            raise ValueError(checks.expected("snr_db", what, snr_db))
+        return values
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        if self.fading is None:
+            return ()
+        return (CHANNEL_INPUTS[self.knowledge], *["noise_power"] * (self.grid is not None))
+
+    def subcarriers(self, samples: Tensor) -> Tensor:
+        return samples if self.grid is None else self.grid.framing.demodulate(samples)
+
+    def fade(self, subcarriers: Tensor, pilot: Tensor) -> Observation:
+        """What reaches one user before the noise. `pilot` is a separate pilot symbol, if any."""
+        if self.fading is None:
+            return Observation(subcarriers)
+        faded, response = self.fading.fade(subcarriers)
+        if pilot is None:
+            return Observation(faded, response=response)
+        return Observation(faded, pilots=multiply(response, pilot))
+
+    def add_noise(
+        self, users: Sequence[Observation], snr_db: Tensor, training: bool
+    ) -> list[Observation]:
+        """Each user's noisy observation, at `snr_db` or else at the channel's own."""
+        shape = ops.shape(users[0].values)[:-1]
+        levels = self.level_db if snr_db is None else snr_db
+        levels = ops.reshape(levels, (len(users), *[1] * len(shape)))
+        per_example = (1, shape[0] if len(shape) > 1 else 1, *[1] * (len(shape) - 1))
+        powers = from_db(-self.drawn_snr_db(levels, per_example, training))
+        return list(map(self._observe, users, ops.unstack(powers, len(users))))
+
+    def _observe(self, clean: Observation, power: Tensor) -> Observation:
+        def noisy(x: Tensor, power: Tensor, width: int | None = None) -> Tensor:
+            return x + self.noise((*ops.shape(x)[:-2], width or x.shape[-2]), power)
+
+        seen = clean._replace(values=noisy(clean.values, power), noise_power=power)
+        if clean.pilots is not None:
+            return seen._replace(pilots=noisy(clean.pilots, power))
+        if clean.response is None or self.knowledge == "perfect":
+            return seen
+        error, num_gains = self.response_error(power), 1 if self.fading.max_delay == 0 else None
+        return seen._replace(response=noisy(clean.response, error, num_gains), response_error=error)
+
+    def response_error(self, noise_power: Tensor) -> Tensor:
+        """The power of the noise on a response, where each gain has a pilot of its own or none."""
+        if self.knowledge == "pilots":
+            return noise_power
+        is_noisy = self.knowledge == "noisy"
+        return ops.zeros_like(noise_power) + is_noisy * from_db(self.estimation_error_db)
+
+
+def _own_copy(fading: Any, grid: Grid | None) -> Any:
+    """A link multiplies each subcarrier by a gain, so the prefix must cover the longest delay."""
+    what = 'a FadingChannel, such as BlockFading() or SionnaChannel("TDL-A", delay_spread=100e-9)'
+    fading = checks.instance("fading", fading, FadingChannel, what)
+    fading = fading.for_link(grid and grid.subcarrier_spacing)
+    if grid and fading.max_delay:
+        spacing = grid.subcarrier_spacing or getattr(fading, "subcarrier_spacing", None)
+        if spacing is None:
+            what = "in hertz, such as 30e3, for a link over multipath"
+            raise ValueError(checks.expected("subcarrier_spacing", what, spacing))
+        needed = math.ceil(fading.max_delay * spacing * grid.num_subcarriers - 1e-6)
+        if grid.cyclic_prefix < needed:
+            what = f"at least {needed}, to cover the longest delay of {fading.max_delay:.3g} s"
+            raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
+    return fading

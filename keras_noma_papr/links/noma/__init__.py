@@ -1,1 +1,0 @@
-"""The NOMA links, and the parts that they are made of."""

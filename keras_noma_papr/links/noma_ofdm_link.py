@@ -1,0 +1,86 @@
+from collections.abc import Sequence
+from typing import Any
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.channels.fading import FadingChannel
+from keras_noma_papr.links.channel import Channel
+from keras_noma_papr.links.front_end import FrontEnd
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.links.noma_link import check_parts, weight_store
+from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.receivers.detectors import Detector, UserDemapper
+from keras_noma_papr.receivers.ofdm import OFDMReceiver
+from keras_noma_papr.transmitters.constellations import Constellation
+from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
+from keras_noma_papr.transmitters.superposition import NOMATransmitter
+from keras_noma_papr.waveforms.base import Grid, Waveform, check_waveform
+
+
+@register
+class NOMAOFDMLink(Link):
+    """NOMA blocks on an OFDM waveform, through the amplifier, to each user's own receiver.
+
+    A row of bits holds all of the first user's bits in one OFDM symbol, then the second user's,
+    and so on. The link trains with the bit-wise `WeightedUserLoss` and its `penalties` together.
+    The arguments are those of `OFDMLink` and of `NOMALink`; in `fading`, each user has a channel
+    of its own, and is given its response.
+
+    >>> link = NOMAOFDMLink(DFTSpread(), constellation=PowerDomain(), detector=HardSIC())
+    >>> samples = link.amplify(link.transmitter(link.random_bits(8, seed=0)))
+    >>> tuple(samples.shape), tuple(link.receiver(1)(samples).shape)
+    ((8, 288, 2), (8, 144))
+    """
+
+    def __init__(
+        self,
+        waveform: Waveform | None = None,
+        bits_per_user: Sequence[int] = (2, 2),
+        num_symbols: int = 1,
+        constellation: Constellation | None = None,
+        detector: Detector | None = None,
+        num_subcarriers: int = 72,
+        oversampling: int = 4,
+        cyclic_prefix: int = 0,
+        amplifier: Amplifier | None = None,
+        input_backoff_db: float = 8.0,
+        snr_db: Sequence[float] = (29.0, 20.0),
+        train_snr_db: tuple[float, float] | None = None,
+        user_weights: Sequence[float] | None = None,
+        penalties: Sequence[SignalLoss] = (),
+        subcarrier_spacing: float | None = None,
+        fading: FadingChannel | None = None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        waveform = check_waveform(waveform)
+        self.constellation, self.detector = constellation, detector = check_parts(
+            constellation, detector
+        )
+        if "weaker_users_samples" in detector.needs:
+            what = "one that runs on a user's own samples"
+            raise ValueError(checks.expected("detector", what, detector))
+        encoder = constellation.encoder(bits_per_user, num_symbols)
+        bits_per_symbol, odd_bits = divmod(sum(encoder.bits_per_user), num_symbols)
+        framing = oversampling, cyclic_prefix, subcarrier_spacing
+        grid = Grid(num_subcarriers, max(1, bits_per_symbol), *framing)
+        num_blocks, odd_symbols = divmod(waveform.num_symbols(grid), num_symbols)
+        if odd_bits or odd_symbols:
+            what = (
+                f"a divisor of the {waveform.num_symbols(grid)} data symbols and of a block's bits"
+            )
+            raise ValueError(checks.expected("num_symbols", what, num_symbols))
+        if any(getattr(loss, "tap", None) == "symbol_error" for loss in penalties):
+            raise ValueError(checks.expected("penalties", "losses on the sent signal", penalties))
+        users, knowledge = range(len(encoder.bits_per_user)), None if fading is None else "perfect"
+        demappers = [UserDemapper(detector.receiver(encoder, u, output="bits")) for u in users]
+        self.assemble(
+            OFDMTransmitter(waveform, grid, NOMATransmitter(encoder, num_blocks)),
+            FrontEnd(grid, amplifier, input_backoff_db),
+            Channel(grid, len(users), snr_db, train_snr_db, fading),
+            [OFDMReceiver(waveform, grid, demapper, knowledge) for demapper in demappers],
+            needs=(*waveform.needs, *detector.needs),
+            penalties=penalties,
+            weight_store=weight_store(user_weights, len(users)),
+        )

@@ -1,1 +1,0 @@
-"""The OFDM link and its two halves."""

@@ -1,1 +1,0 @@
-"""Waveforms, classical and learned: interchangeable parts of an OFDM link."""

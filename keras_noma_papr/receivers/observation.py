@@ -1,0 +1,22 @@
+from typing import NamedTuple
+
+from keras_noma_papr.backend.tensors import Tensor
+
+
+class Observation(NamedTuple):
+    """All that one user's receiver is given. What a link does not use is `None`.
+
+    Attributes:
+        values: I/Q subcarriers, or the symbols of a link without OFDM.
+        response: The channel's gain on each, and `response_error` the power of the noise on that.
+        pilots: The subcarriers of a separate pilot symbol.
+        gain: In training, the batch's Bussgang gain, in place of the stored one.
+    """
+
+    values: Tensor
+    noise_power: Tensor = None
+    response: Tensor = None
+    response_error: Tensor = None
+    pilots: Tensor = None
+    side_information: Tensor = None
+    gain: Tensor = None

@@ -1,0 +1,79 @@
+"""Channel codes. Like a waveform, a code is a recipe that a link fits to its own sizes."""
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.backend.sionna_bridge import sionna_phy
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.configurable import Configurable, register
+from keras_noma_papr.ops.qam import checked_bits
+from keras_noma_papr.transmitters.records import BitLayout
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class LDPC(Configurable):
+    """Sionna's 5G LDPC code with rate matching and bit interleaving, one for each user.
+
+    Args:
+        code_rate: Information bits per coded bit, from 1/5 to 0.92: one number, or one per user.
+        uses_per_codeword: How many of the link's examples a codeword fills. In fading each has its
+            own channel, so more of them bring diversity.
+        iterations: Of belief propagation.
+    """
+
+    code_rate: float | Sequence[float] = 0.5
+    uses_per_codeword: int = 1
+    iterations: int = 20
+
+    def __post_init__(self) -> None:
+        rates = [checks.number("code_rate", rate, 0.2, 0.92) for rate in np.ravel(self.code_rate)]
+        object.__setattr__(self, "code_rate", tuple(rates))
+        checks.integer("uses_per_codeword", self.uses_per_codeword)
+        checks.integer("iterations", self.iterations)
+
+
+class Codec:
+    """A code, fitted to the bits of a link. As a plain object, Keras neither wraps nor saves it."""
+
+    def __init__(self, code: LDPC, coded: BitLayout) -> None:
+        self.code, self.coded = checks.instance("code", code, LDPC, "an LDPC"), coded
+        lengths = [bits * code.uses_per_codeword for bits in coded.bits_per_user]
+        if np.size(code.code_rate) not in (1, len(lengths)):
+            what = f"one number, or one for each of the {len(lengths)} users"
+            raise ValueError(checks.expected("code_rate", what, code.code_rate))
+        rates = np.resize(code.code_rate, len(lengths)).tolist()
+        self.decoders = list(map(self._decoder, rates, lengths, coded.bits_per_symbol))
+        sizes = tuple(decoder.encoder.k for decoder in self.decoders)
+        self.layout = BitLayout(sizes, sizes)
+
+    def _decoder(self, rate: float, length: int, bits_per_symbol: int) -> Any:
+        ldpc, size = sionna_phy().fec.ldpc, round(rate * length)
+        try:
+            encoder = ldpc.LDPC5GEncoder(size, length, bits_per_symbol, precision="single")
+        except ValueError as error:
+            raise ValueError(
+                "Expected `code_rate` and `uses_per_codeword` to give a 5G LDPC code, of 12 to "
+                f"8,448 information bits. Received: {size} of {length} bits. {error}"
+            ) from error
+        options = {"num_iter": self.code.iterations, "hard_out": False, "precision": "single"}
+        return ldpc.LDPC5GDecoder(encoder, **options)
+
+    def encode(self, bits: Tensor) -> Tensor:
+        """Information bits to `uses_per_codeword` rows of the link's bits for each of theirs."""
+        self.layout.check(bits)
+        blocks = self.layout.by_user(checked_bits(bits))
+        parts = zip(self.decoders, blocks, self.coded.bits_per_user, strict=True)
+        rows = [ops.reshape(decoder.encoder(block), (-1, size)) for decoder, block, size in parts]
+        return ops.concatenate(rows, axis=-1)
+
+    def decode(self, user: int, logits: Tensor) -> Tensor:
+        decoder = self.decoders[user]
+        logits = ops.reshape(logits, (-1, decoder.encoder.n))
+        # The decoder's clipping would turn NaN into a plausible number.
+        return ops.where(ops.any(ops.isnan(logits), -1, keepdims=True), np.nan, decoder(logits))

@@ -1,0 +1,75 @@
+"""Recipes for a NOMA link's codebook. The link that uses one holds the weights."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_noma_papr.configurable import Configurable, register
+from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.ops.codebooks import orthogonal_codebook, superposition_codebook
+
+
+@dataclasses.dataclass(frozen=True)
+class Constellation(Configurable):
+    """Base of the recipes. For a fixed codebook of your own, override `codebook`."""
+
+    def codebook(self, bits_per_user: Sequence[int], num_symbols: int) -> np.ndarray:
+        """Codewords `[M0, M1, ..., S]`, complex or I/Q, at any power."""
+        raise NotImplementedError
+
+    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> SuperpositionEncoder:
+        encoder = SuperpositionEncoder(bits_per_user, num_symbols)
+        encoder.codebook = self.codebook(encoder.bits_per_user, num_symbols)
+        encoder.trainable = False
+        return encoder
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class LearnedConstellation(Constellation):
+    """A `SuperpositionEncoder` that trains with the link. `hidden_units` is its argument."""
+
+    hidden_units: int | None = None
+
+    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> SuperpositionEncoder:
+        return SuperpositionEncoder(bits_per_user, num_symbols, self.hidden_units)
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class PowerDomain(Constellation):
+    """Classical superposition: the sum of the users' QAM signals (Ninkovic et al., Eq. 3).
+
+    Args:
+        power_shares: Each user's share of the power, best channel first. By default the sum is
+            evenly spaced, as (0.2, 0.8) makes 16-QAM of two QPSK users.
+        gray: Mirrors the stronger users' points so that the sum is Gray-labelled, as LTE's
+            multi-user superposition does.
+
+    >>> PowerDomain((0.2, 0.8)).codebook((2, 2), 1)[:, 0, 0, 0].round(3)
+    array([0.316, 0.316, 0.949, 0.949], dtype=float32)
+    """
+
+    power_shares: Sequence[float] | None = None
+    gray: bool = True
+
+    def codebook(self, bits_per_user: Sequence[int], num_symbols: int) -> np.ndarray:
+        return superposition_codebook(bits_per_user, num_symbols, self.power_shares, self.gray)
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class OrthogonalAccess(Constellation):
+    """The same bits in the same symbols, with each user alone on its own I and Q axes.
+
+    Two users of 2 bits a symbol get one 4-PAM axis each, which is as good as 16-QAM in turns.
+
+    Args:
+        power_shares: Each user's share of the power. By default every axis has the same.
+    """
+
+    power_shares: Sequence[float] | None = None
+
+    def codebook(self, bits_per_user: Sequence[int], num_symbols: int) -> np.ndarray:
+        return orthogonal_codebook(bits_per_user, num_symbols, self.power_shares)

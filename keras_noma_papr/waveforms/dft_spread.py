@@ -1,0 +1,59 @@
+import dataclasses
+
+import numpy as np
+from keras import ops
+
+from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.configurable import register
+from keras_noma_papr.ops.fourier import dft, inverse_dft
+from keras_noma_papr.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class DFTSpread(Waveform):
+    """DFT-spread OFDM, the single-carrier waveform of the 5G uplink, with spectral shaping.
+
+    The receiver equalises for the least mean square error, so with a taper or in fading its
+    decisions rest on the noise power.
+
+    Args:
+        taper: Weights the subcarriers by `1 + taper * cos(2 pi f)`, for `f` from -1/2 to 1/2
+            across the band. It lowers the peaks at the price of some noise, and uses no more band.
+    """
+
+    taper: float = 0.0
+
+    def __post_init__(self) -> None:
+        checks.number("taper", self.taper, 0, 0.95)
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return ("noise_power",) if self.taper else ()
+
+    def window(self, grid: Grid) -> np.ndarray:
+        count = grid.num_subcarriers
+        window = 1 + self.taper * np.cos(2 * np.pi * (np.arange(count) - (count - 1) / 2) / count)
+        return (window / np.sqrt(np.mean(window**2))).astype("float32")
+
+    def encoder(self, grid: Grid) -> Coder:
+        window = self.window(grid)[:, None]
+        return lambda symbols: ops.multiply(dft(symbols), window)
+
+    def decoder(self, grid: Grid) -> Coder:
+        window = self.window(grid)
+        return lambda subcarriers, noise_power: despread(subcarriers, noise_power, window)
+
+
+def check_linear(name: str, waveform: Waveform) -> None:
+    checks.instance(name, waveform, PlainOFDM | DFTSpread, "PlainOFDM() or a DFTSpread")
+
+
+def despread(subcarriers: Tensor, noise_power: Tensor, window: Tensor) -> tuple[Tensor, Tensor]:
+    """Unbiased Wiener estimates of the symbols under a real `window`, and their error power."""
+    window = ops.convert_to_tensor(window, "float32")
+    total = window * window + noise_power
+    bias = ops.mean(window * window / total, axis=-1, keepdims=True)
+    error = ops.mean(noise_power / total, axis=-1, keepdims=True) / bias
+    return inverse_dft(subcarriers * (window / (total * bias))[..., None]), error

@@ -1,0 +1,66 @@
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.configurable import register
+from keras_noma_papr.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.waveforms.learned.decoder import LearnedDecoder
+from keras_noma_papr.waveforms.learned.encoder import LearnedEncoder
+
+MIN_SUBCARRIERS = 12  # one resource block
+
+
+@register
+@dataclasses.dataclass(frozen=True)
+class LearnedWaveform(Waveform):
+    """DFT-spread OFDM with a learned taper, transmitter network and receiver network.
+
+    Both networks look at a few neighbouring symbols, in a frame that turns with the symbol in the
+    middle. So what they learn for one quadrant holds in all four, and the weights fit any number
+    of subcarriers from 12 up, at the cost of an FFT. Untrained, it is tapered DFT-spread OFDM.
+    `design.train_to_specification` trains it.
+
+    Args:
+        encoder_width: The size of the transmitter's state at each symbol time.
+        encoder_stages: How often the transmitter corrects the signal and limits it to the band.
+        decoder_width: The size of the receiver's state at each symbol time.
+        decoder_stages: How often the receiver refines its decisions.
+        taper: Training starts from the gain `exp(taper * cos(2 pi f))` across the band.
+        levels: The values that I and Q of a symbol can take, if not those of square QAM.
+
+    >>> link = OFDMLink(LearnedWaveform(8, 1, 8, 1), num_subcarriers=12)
+    >>> tuple(link.transmitter(link.random_bits(3)).shape)
+    (3, 48, 2)
+    """
+
+    encoder_width: int = 32
+    encoder_stages: int = 2
+    decoder_width: int = 32
+    decoder_stages: int = 3
+    taper: float = 0.4
+    levels: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        for side in ("encoder", "decoder"):
+            checks.integer(f"{side}_width", getattr(self, f"{side}_width"), 1, 1024)
+            checks.integer(f"{side}_stages", getattr(self, f"{side}_stages"), 1, 64)
+        checks.number("taper", self.taper, 0, 2)
+        if self.levels is not None:
+            what = "two or more different levels, symmetric about 0"
+            given = checks.sequence("levels", self.levels, what)
+            levels = sorted({checks.number("levels", level) for level in given})
+            if len(levels) < 2 or not np.allclose(levels, np.negative(levels[::-1]), atol=1e-6):
+                raise ValueError(checks.expected("levels", what, self.levels))
+            object.__setattr__(self, "levels", tuple(levels))
+
+    def encoder(self, grid: Grid) -> Coder:
+        checks.integer("num_subcarriers", grid.num_subcarriers, MIN_SUBCARRIERS)
+        return LearnedEncoder(self.encoder_width, self.encoder_stages, self.taper)
+
+    def decoder(self, grid: Grid) -> Coder:
+        count = 2 ** -(-grid.bits_per_symbol // 2)
+        qam = np.arange(1 - count, count, 2) / np.sqrt(2 * (count**2 - 1) / 3)
+        levels = self.levels or qam.tolist()
+        return LearnedDecoder(self.decoder_width, self.decoder_stages, self.taper, levels)
