@@ -6,12 +6,13 @@ import warnings
 from typing import Any, Self
 
 import keras
+from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.graph import ancestors, symbolic_inputs
-from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.configurable import Configurable
-from keras_noma_papr.ops.framing import Framing, check_prefix
+from keras_noma_papr.ops.framing import PREFIX_SAMPLES, Framing, check_prefix, hides_a_prefix
 from keras_noma_papr.ops.iq import Shape, signal_shape
 
 # Configs of format 1 lack this key. They hold defaults that nobody chose, and keep their outputs.
@@ -116,7 +117,8 @@ class Framed(Configurable):
         name = self._title
         if framing.num_samples in self._knowledge.seen:
             raise ValueError(
-                f"Expected a separate {name} for each framing. Received: a signal of {framing}, "
+                f"Expected {name} to be given its modulator's arguments, and "
+                f"a separate one for each framing. Received: a signal of {framing}, "
                 f"after one of {self._knowledge.seen[framing.num_samples]}"
             )
         if (argument := self._disagreement(framing)) is None:
@@ -135,6 +137,15 @@ class Framed(Configurable):
             return None if sized.describes_the_same(framing) else "framing"
         names = "oversampling", "cyclic_prefix"
         return next((x for x in names if given[x] not in (None, getattr(framing, x))), None)
+
+    def settle(self, signal: Tensor, may_use_default: bool) -> None:
+        """Fixes the framing of a signal that has none upstream, from the arguments alone."""
+        given = self._knowledge.given
+        if not (may_use_default or given["oversampling"] or given["framing"]):
+            what = f"given to {self._title}, since a layer behind the modulator changes the length"
+            raise ValueError(checks.expected("oversampling", what, None))
+        if not self._knowledge.is_format_1:
+            self.see(self.framing_of(signal))
 
     def look_upstream(self, layer: keras.Layer) -> None:
         """During a call of `layer`, also sees what lies outside the nested model that holds it."""
@@ -164,11 +175,29 @@ class Framed(Configurable):
 
     def symbols_of(self, signal: Tensor) -> Tensor:
         """As `Framing.symbols`, but where nothing is known of a prefix, a row is one symbol."""
-        known = self.known_framing(signal_shape(signal))
-        prefix = known.cyclic_prefix if known else self._knowledge.given["cyclic_prefix"]
-        if not prefix and getattr(known, "fft_size", None) is None:
+        if (
+            self._knowledge.given["cyclic_prefix"] == 0
+            and self.known_framing(signal_shape(signal)) is None
+        ):
             return signal
-        return self.framing_of(signal).symbols(signal)
+        if self._knows_prefix(signal):
+            return self.framing_of(signal).symbols(signal)
+        return self.checked_for_prefix(signal)
+
+    def _knows_prefix(self, signal: Tensor) -> bool:
+        given = self._knowledge.given
+        is_given = given["cyclic_prefix"] is not None or given["framing"] is not None
+        return is_given or signal_shape(signal)[-1] in self._knowledge.seen
+
+    def checked_for_prefix(self, x: Tensor) -> Tensor:
+        """The I/Q signal, unless it has a cyclic prefix that this part was not told of."""
+        if self._knows_prefix(x) or (x.shape[-2] or 0) < 2 * PREFIX_SAMPLES:
+            return x
+        message = (
+            f"Expected the modulator's `oversampling` and `cyclic_prefix`, or its `framing`, in "
+            f"{self._title}: this signal has a cyclic prefix. If not, give `cyclic_prefix=0`."
+        )
+        return x * require(ops.logical_not(hides_a_prefix(x)), 1.0, message)
 
     def arguments(self) -> dict[str, Any]:
         arguments = super().arguments()

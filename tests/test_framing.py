@@ -78,7 +78,7 @@ def test_channels_and_the_demodulator_follow_the_modulator(build, framing, tmp_p
     ],
 )
 def test_a_value_that_disagrees_is_an_error(build, make):
-    with pytest.raises(ValueError, match="agree with its signal"):
+    with pytest.raises(ValueError, match=r"agree with its signal|its modulator's arguments"):
         build(OFDMModulator(), make(), keras.layers.Identity())(SILENCE[:2])
 
 
@@ -119,7 +119,7 @@ def test_it_is_required_where_it_cannot_be_seen():
 
 def test_one_layer_cannot_serve_two_framings_of_one_length():
     chain(OFDMModulator(1), channel := AWGNChannel(10))
-    with pytest.raises(ValueError, match="separate AWGNChannel"):
+    with pytest.raises(ValueError, match="separate one for each"):
         keras.Sequential([keras.Input((18, 2)), OFDMModulator(4), channel])
 
 
@@ -196,3 +196,29 @@ def test_a_format_1_model_that_disagrees_opens_with_its_outputs():
             snr_db = -10 * np.log10(np.var(as_complex(model(SILENCE)), axis=(0, 2)))
         np.testing.assert_allclose(snr_db, (21.02, 12.02), atol=0.1)
         config = keras.saving.serialize_keras_object(model)
+
+
+@pytest.mark.parametrize("prefix", [2, (3, 2, 2)])
+def test_a_prefix_that_nobody_mentioned_is_noticed(prefix):
+    x = knp.RAPPAmplifier()(OFDMModulator(4, prefix)(gaussian(8, 3, 12)))
+    for measure in (
+        ACPRLoss(4),
+        ACPR(4),
+        PAPRLoss(),
+        PAPR(),
+        knp.ACLRLoss(knp.standards.NRCarrier(), oversampling=4),
+    ):
+        with pytest.raises(ValueError, match="has a cyclic prefix"):
+            measure(None, x)
+    with pytest.raises(ValueError, match="has a cyclic prefix"):
+        knp.evaluation.spectrum(lambda _: x, 8, num_bits=2**14, oversampling=4)
+    comb = signals.modulate(gaussian(8, 12) * (np.arange(12) % 3 == 0)).astype("complex64")
+    assert float(PAPRLoss()(None, comb)) == pytest.approx(signals.papr(comb).mean(), rel=1e-4)
+
+
+def test_a_demodulator_that_cannot_see_its_modulator_says_so():
+    receiver = keras.Sequential([keras.Input((320, 2)), knp.OFDMDemodulator()])
+    with pytest.raises(ValueError, match="its modulator's arguments"):
+        chain(OFDMModulator(4, 8), receiver)(SILENCE)
+    with pytest.raises(ValueError, match="changes the length"):
+        chain(OFDMModulator(2, 8), keras.layers.Cropping1D((16, 0)), knp.OFDMDemodulator())

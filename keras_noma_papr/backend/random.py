@@ -1,6 +1,7 @@
 """Seeds and raw random bits."""
 
 import math
+import random
 import sys
 from typing import Any
 
@@ -45,10 +46,12 @@ def random_integers(shape: tuple[Any, ...], generator: SeedGenerator) -> Tensor:
 
 
 def runtime_normal(shape: tuple[Any, ...]) -> Tensor:
-    """Standard normal draws from the runtime's own generator: LiteRT and ONNX take no seed."""
+    """Standard normal draws from the runtime's own generator: its seed cannot be a tensor."""
     if keras.backend.backend() != "tensorflow":
         raise ValueError(
             "Expected the TensorFlow backend, to export a random layer to LiteRT or ONNX. Save a "
             "`.keras` file, and export it from there."
         )
-    return sys.modules["tensorflow"].raw_ops.RandomStandardNormal(shape=shape, dtype="float32")
+    seed = random.randrange(1, 2**24)  # without one, all draws in an ONNX file are the same
+    draw = sys.modules["tensorflow"].raw_ops.RandomStandardNormal
+    return draw(shape=shape, dtype="float32", seed=seed, seed2=seed)

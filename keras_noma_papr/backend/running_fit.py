@@ -41,9 +41,9 @@ class RunningFit:
     def has(self, kind: type) -> bool:
         return any(isinstance(callback, kind) for callback in self.callbacks)
 
-    def add(self, callback: keras.callbacks.Callback, is_first: bool) -> None:
+    def add(self, callback: keras.callbacks.Callback, index: int) -> None:
         callback.set_model(self.variables["self"])
-        joined = [callback, *self.callbacks] if is_first else [*self.callbacks, callback]
+        joined = [*self.callbacks[:index], callback, *self.callbacks[index:]]
         self.variables["callbacks"].callbacks = joined
 
     def remove(self, callback: keras.callbacks.Callback) -> None:

@@ -99,14 +99,15 @@ def error_rates(
     Args:
         link: A link; or your own Keras model from bits to logits, or from NOMA messages to their
             logits, with one `AWGNChannel` or `BroadcastChannel` in it; or a function
-            `link(bits, snr_db)` that returns logits or hard bits.
+            `link(bits, snr_db)` that returns logits, probabilities or hard bits.
         snr_db: The points. With several users a point is one SNR per user, or the first user's
             SNR alone, and then the others keep their distance from it.
         num_examples: Exactly this many examples per point. Without it, a point stops when each
             user has `min_errors` bit errors, or at `max_examples` (by default 20 million bits).
         confidence: The coverage of the intervals.
         num_bits: For your own link, the bits in an example: one number, or one per user.
-        bits_per_symbol: For your own link, the bits in a symbol. By default 1.
+        bits_per_symbol: For your own link, the bits in a symbol. By default those of its
+            `QAMMapper`, or 1.
         batch_size: Examples per call. By default about 130,000 bits.
         progress: Whether to show a progress bar.
 

@@ -39,7 +39,10 @@ def compiled(link: keras.Model, function: Callable[..., Any]) -> Callable[[Any],
 def finite(values: Tensor) -> np.ndarray:
     """What a compiled function measured, in NumPy. NaN stands for an error that it cannot raise."""
     if not np.isfinite(values := keras.ops.convert_to_numpy(values)).all():
-        raise ValueError("`link` returned NaN. Call it directly on some bits to see the cause.")
+        raise ValueError(
+            "`link` returned NaN. Call it directly on some bits to see the cause. If that works, "
+            "its signal has a cyclic prefix: give `cyclic_prefix`."
+        )
     return values
 
 

@@ -73,8 +73,9 @@ class Spectrum(Result):
 def papr_ccdf(
     link: Any, num_examples: int = 50_000, *, seed: int = 0, **own_link: Any
 ) -> PAPRDistribution:
-    """The distribution of the PAPR of single symbols, before the amplifier, to 0.01 dB.
+    """The distribution of the PAPR of single symbols, to 0.01 dB.
 
+    On a link it is that before the amplifier, and on a model of your own that of its output.
     Silent symbols and muted antennas are left out.
 
     >>> round(papr_ccdf(OFDMLink(), 20_000).at(1e-2))
@@ -105,9 +106,8 @@ def spectrum(
         num_examples = -(-SPECTRUM_BITS // source.layout.num_bits)
     totals, rows = 0.0, 0
     for values in source.measure(_bin_powers, num_examples, seed):
-        framing = source.framing
-        assert framing is not None
-        rows += values[..., 0].size
+        framing = source.measured_framing
+        rows += int(np.count_nonzero(values.any(axis=-1)))  # a muted amplifier has no back-off
         values = values.sum(axis=-2) if framing.is_stream else values
         by_antenna = sum_by_antenna(ops.convert_to_tensor(values), source.antenna_axes)
         totals = totals + ops.convert_to_numpy(by_antenna).astype(float)

@@ -57,6 +57,7 @@ class SignalSource(Framed):
             self.see(link.grid.framing)
         for output in outputs:
             self.see(upstream_framing(output))
+        self.measured_framing: Any = self.framing
         if saturation is None:
             saturation = amplifiers[0].saturation if amplifiers else 1.0
         self.saturation = checks.positive("saturation", saturation)
@@ -76,7 +77,7 @@ class SignalSource(Framed):
     def _of_own_model(self, statistic: Callable, bits: Tensor) -> Tensor:
         signal = to_iq(self.link(ops.cast(bits, "float32")), "the link's output")
         if self.tap == "amplifier":  # a spectrum needs the whole framing, and a PAPR does not
-            self.see(self.framing_of(signal))
+            self.measured_framing = self.framing_of(signal)
         return statistic(self.symbols_of(signal))
 
 

@@ -14,6 +14,7 @@ from keras_noma_papr.backend.graph import find_layers
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import compiled, finite, layout_of
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
+from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.links.link import Link
@@ -37,6 +38,10 @@ class Simulator:
             if isinstance(first, SuperpositionEncoder):
                 self.takes_messages, num_bits = True, first.bits_per_user
                 bits_per_symbol = first.bits_per_user
+            elif (
+                bits_per_symbol is None and len(mappers := list(find_layers(link, QAMMapper))) == 1
+            ):
+                bits_per_symbol = mappers[0].bits_per_symbol
             if any(own.wiring == "as_published" for own in find_layers(link, SICNetReceiver)):
                 self.needs = SICNet(wiring="as_published").needs
         self.layout = layout_of(link, num_bits, bits_per_symbol)
@@ -69,12 +74,19 @@ class Simulator:
         else:
             self.channel.snr_db = snr_db
             logits = self._compiled_model(bits)
+            if self.channel.was_overridden:
+                raise ValueError(
+                    "Expected a model whose channel uses its own `snr_db`, which is swept. For one "
+                    "that is given `no` or `snr_db` in its call, pass a function `(bits, snr_db)`."
+                )
         if tuple(logits.shape) != bits.shape:
             raise ValueError(
                 f"Expected `link` to return one logit per bit, {bits.shape}, or on messages their "
                 f"logits, as SICNetDecoder does. Received: {tuple(logits.shape)}"
             )
-        return ops.cast(logits, "float32")
+        logits = ops.cast(logits, "float32")
+        are_probabilities = ops.min(logits) >= 0 and ops.max(logits) <= 1  # or hard bits
+        return logits - 0.5 if are_probabilities else logits
 
     @functools.cached_property
     def _compiled_model(self) -> Callable[[np.ndarray], Tensor]:

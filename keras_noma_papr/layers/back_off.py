@@ -18,6 +18,9 @@ from keras_noma_papr.ops.units import from_db
 # Orders the setting of a back-off and the measuring of what depends on it.
 CLOCK = itertools.count(1)
 
+# Tells the layers downstream that the back-off came with the call.
+VARYING = "varying back-off"
+
 
 @register
 class BackOff(SignalLayer):
@@ -66,7 +69,7 @@ class BackOff(SignalLayer):
 
     def call(self, signal: Tensor, db: Tensor = None) -> Tensor:
         x = to_iq(signal)
-        call_notes().append(self)
+        call_notes().append(self if db is None else VARYING)
         if db is None:
             return in_form_of(signal, x * from_db(self.level_db * -0.5))
         db = on_leading_axes(

@@ -2,6 +2,8 @@ from typing import Any
 
 from keras import ops
 
+from keras_noma_papr.backend.compilation import outside_trace
+from keras_noma_papr.backend.export import is_portable_export
 from keras_noma_papr.backend.graph import ancestors
 from keras_noma_papr.backend.tensors import Tensor, read, require
 from keras_noma_papr.configurable import register
@@ -73,7 +75,12 @@ class BussgangCompensator(SignalLayer):
         if amplifier_input is None and amplifier_output is None:
             gain = self.estimate.stored(ADVICE)
             is_set = ops.not_equal(squared_magnitude(gain), 0)
-            return require(is_set, gain, f"Expected a calibrated BussgangCompensator. {ADVICE}")
+            message = f"Expected a calibrated BussgangCompensator. {ADVICE}"
+            if is_portable_export():  # or the file would give nothing but NaN
+                with outside_trace():
+                    if self.estimate.is_missing:
+                        raise ValueError(message)
+            return require(is_set, gain, message)
         x, y = _as_pair(amplifier_input, amplifier_output)
         return self.estimate.choose(bussgang_gain(x, y), x, training)
 

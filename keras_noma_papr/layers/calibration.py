@@ -21,6 +21,8 @@ FIRST_ROWS = 32
 MAX_ROWS_PER_CALL, MAX_SAMPLES_PER_CALL = 2**14, 2**17
 # Ends the measurement of a signal whose rows differ too much in power to reach the precision.
 MAX_ROWS = 2**20
+# A finite dataset may be sorted, so this many of its batches are taken, evenly from all of it.
+DATASET_BATCHES = 2048
 
 
 class CalibratesItself:
@@ -54,8 +56,9 @@ class Measured(JoinsFit):
 
     def join(self, fit: RunningFit) -> None:
         if not fit.has(_AfterWeightsSettle):
-            fit.add(_BeforeCheckpoints(fit), is_first=True)
-            fit.add(_AfterWeightsSettle(fit), is_first=False)
+            swaps = [isinstance(x, keras.callbacks.SwapEMAWeights) for x in fit.callbacks]
+            fit.add(_BeforeCheckpoints(fit), swaps.index(True) + 1 if any(swaps) else 0)
+            fit.add(_AfterWeightsSettle(fit), len(fit.callbacks))
 
 
 def calibrate(model: keras.Layer, x: Any) -> None:
@@ -127,7 +130,7 @@ def _run_until_precise(model: keras.Layer, x: Any, tallies: list[Tally]) -> None
             return
         model(inputs, training=False)
         done += rows
-        if all(tally.is_precise for tally in tallies if tally.weight > 0):
+        if not _num_batches(x) and all(own.is_precise for own in tallies if own.weight > 0):
             return
         samples = max(tally.num_samples for tally in tallies) * rows / done
         if not fixed_rows and 4 * rows <= MAX_ROWS_PER_CALL and 4 * samples <= MAX_SAMPLES_PER_CALL:
@@ -138,16 +141,30 @@ def _shapes(batch: Any) -> list[tuple[int, ...]]:
     return [part.shape for part in keras.tree.flatten(batch)]
 
 
+def _is_arrays(x: Any) -> bool:
+    return all(hasattr(part, "shape") for part in keras.tree.flatten(x))
+
+
+def _num_batches(x: Any) -> int:
+    """The length of a finite dataset, and 0 for any other data."""
+    try:
+        return 0 if _is_arrays(x) else len(x)
+    except TypeError:
+        return 0
+
+
 def _batches(x: Any, rows: int) -> Iterator[Any]:
     """NumPy batches. Those of arrays are drawn at random, since the arrays may be sorted."""
-    if all(hasattr(part, "shape") for part in keras.tree.flatten(x)):
+    if _is_arrays(x):
         arrays = keras.tree.map_structure(_as_numpy, x)
         order = np.random.default_rng(0).permutation(len(keras.tree.flatten(arrays)[0]))
         for start in range(0, len(order), rows):
             chosen = order[start : start + rows]
             yield keras.tree.map_structure(lambda array, chosen=chosen: array[chosen], arrays)
     else:
-        for batch in x:
+        for batch in itertools.islice(
+            x, 0, None, math.ceil(_num_batches(x) / DATASET_BATCHES) or 1
+        ):
             inputs, _, _ = keras.utils.unpack_x_y_sample_weight(local_batch(batch))
             yield keras.tree.map_structure(_as_numpy, inputs)
 
@@ -167,12 +184,20 @@ class _Recalibration(keras.callbacks.Callback):
     def measure(self, estimates: list[Measured]) -> None:
         _calibrate(self.model, self.fit.data, estimates)
 
+    def measure_if_in_doubt(self) -> None:
+        self.measure([x for x in self.trained() if x.is_missing or self._averages_weights])
+
+    @property
+    def _averages_weights(self) -> bool:
+        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
+        return getattr(optimizer, "use_ema", False)
+
     def on_train_end(self, logs: Any = None) -> None:
         self.fit.remove(self)
 
 
 class _BeforeCheckpoints(_Recalibration):
-    """Runs first, since any callback of the user's may save the model or predict with it."""
+    """Runs before the user's callbacks, any of which may save the model or predict with it."""
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         # Keras never tells the layers of such a model that they are being trained.
@@ -189,22 +214,17 @@ class _BeforeCheckpoints(_Recalibration):
         )
         has_users_callbacks = not all(isinstance(x, harmless) for x in self.fit.callbacks)
         if has_users_callbacks and math.isfinite((logs or {}).get("loss", 0.0)):
-            self.measure([estimate for estimate in self.trained() if estimate.is_missing])
+            self.measure_if_in_doubt()
 
 
 class _AfterWeightsSettle(_Recalibration):
     """Runs last, after other callbacks have swapped in averaged weights or restored the best."""
 
     def on_test_begin(self, logs: Any = None) -> None:
-        self.measure([x for x in self.trained() if x.is_missing or self._averages_weights])
+        self.measure_if_in_doubt()
 
     def on_train_end(self, logs: Any = None) -> None:
         super().on_train_end(logs)
         for estimate in self.trained() if self._averages_weights else ():
             estimate.discard()  # in case the data is a generator that has run out
         self.measure(self.trained())
-
-    @property
-    def _averages_weights(self) -> bool:
-        optimizer = getattr(self.model.optimizer, "inner_optimizer", self.model.optimizer)
-        return getattr(optimizer, "use_ema", False)

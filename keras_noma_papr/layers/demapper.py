@@ -86,13 +86,20 @@ class QAMDemapper(Layer):
         return ops.reshape(ops.transpose(logits), (*shape[:-1], shape[-1] * size))
 
     def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
-        mappers = {layer for layer, _ in ancestors(signal) if isinstance(layer, QAMMapper)}
+        outputs = {layer: y for layer, y in ancestors(signal) if isinstance(layer, QAMMapper)}
+        mappers, shape = set(outputs), signal_shape(signal)
+        if self.mapper and self.mapper in outputs and self.mapper.constellation == "pi/2-bpsk":
+            lengths = {signal_length(shape), signal_length(signal_shape(outputs[self.mapper]))}
+            if len(lengths) > 1 and any(length % 2 for length in lengths):
+                raise ValueError(
+                    "Expected rows of pi/2-BPSK as the mapper made them, or of even lengths, since "
+                    f"the turns count from the start of a row. Received: lengths {lengths}"
+                )
         if mappers and self.mapper not in mappers and all(map(self._differs_from, mappers)):
             raise ValueError(
                 "Expected `QAMDemapper(mapper=...)` with the mapper upstream, whose constellation "
                 f"is {mappers.pop().constellation!r}. Received: mapper={self.mapper}"
             )
-        shape = signal_shape(signal)
         return keras.KerasTensor((*shape[:-1], signal_length(shape) * self.bits_per_symbol))
 
     def _differs_from(self, mapper: QAMMapper) -> bool:

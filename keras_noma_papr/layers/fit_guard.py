@@ -29,7 +29,7 @@ class GuardsFit(JoinsFit):
 
     def join(self, fit: RunningFit) -> None:
         if not fit.has(RestoreOnNaN):
-            fit.add(RestoreOnNaN(fit), is_first=True)  # before a checkpoint could save the NaN
+            fit.add(RestoreOnNaN(fit), 0)  # before a checkpoint could save the NaN
 
 
 class RestoreOnNaN(keras.callbacks.Callback):
@@ -46,7 +46,7 @@ class RestoreOnNaN(keras.callbacks.Callback):
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         if math.isfinite((logs or {}).get("loss", math.nan)):
             return
-        if all(np.isfinite(weight.numpy()).all() for weight in self.model.trainable_weights):
+        if not any(np.isnan(weight.numpy()).any() for weight in self.model.weights):
             return
         for variable in (*self.model.variables, *getattr(self.model.optimizer, "variables", ())):
             # An optimiser makes its moments in the first step, and starts them at 0.

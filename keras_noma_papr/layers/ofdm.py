@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 from keras import ops
 
+from keras_noma_papr.backend.graph import ancestors
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.framed import Framed, FramingSource
+from keras_noma_papr.framed import Framed, FramingSource, upstream_framing
 from keras_noma_papr.layers.base import FramedLayer, SignalLayer
 from keras_noma_papr.ops.fourier import centred
 from keras_noma_papr.ops.framing import Framing
@@ -71,6 +72,13 @@ class OFDMDemodulator(_OFDMLayer, FramedLayer, FramingSource):
     >>> OFDMDemodulator(oversampling=4)(np.ones((8, 288), "complex64")).shape[-1]
     72
     """
+
+    def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> Any:
+        if upstream_framing(signal) is None:
+            # The shape that it declares now must hold, whatever model is later put in front.
+            is_behind_modulator = any(isinstance(x, OFDMModulator) for x, _ in ancestors(signal))
+            self.settle(signal, may_use_default=not is_behind_modulator)
+        return super().compute_output_spec(signal)
 
     def call(self, signal: Tensor) -> Tensor:
         self.look_upstream(self)

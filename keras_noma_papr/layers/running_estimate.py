@@ -11,7 +11,7 @@ from keras import ops
 from keras_noma_papr.backend.compilation import is_tensorflow_trace, outside_trace
 from keras_noma_papr.backend.graph import call_notes, find_layers, outermost_layer
 from keras_noma_papr.backend.tensors import Tensor, require
-from keras_noma_papr.layers.back_off import CLOCK, BackOff
+from keras_noma_papr.layers.back_off import CLOCK, VARYING, BackOff
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.calibration import Measured
 from keras_noma_papr.ops.power import count_of_samples
@@ -90,6 +90,12 @@ class RunningEstimate(Measured):
         """The value. If it was discarded, an error with this advice, or NaN in compiled code."""
         self.follow(call_notes())
         value = ops.convert_to_tensor(self.value)
+        if VARYING in call_notes():
+            message = (
+                "Expected no stored power or gain behind a BackOff that is given `db` in its call, "
+                "since it cannot follow that. Assign `back_off.db` and calibrate for each value."
+            )
+            return require(ops.equal(value, 0), value, message)
         message = f"Expected a stored value that still holds, but the signal has changed. {advice}"
         if is_tensorflow_trace():  # spares the user an export or a `predict` that is all NaN
             with outside_trace():

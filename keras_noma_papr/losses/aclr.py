@@ -64,7 +64,7 @@ class ACLRLoss(ACPRLoss):
         framing = self.framing_of(x)
         if framing.band_share > 1 / 4:
             raise ValueError(checks.expected("oversampling", "4 or more", framing.oversampling))
-        bins = squared_magnitude(dft(framing.symbols(x)))
+        bins = squared_magnitude(dft(framing.symbols(self.checked_for_prefix(x))))
         bins = ops.sum(bins, axis=-2) if framing.is_stream else bins
         spectra = sum_over_replicas(sum_by_antenna(bins, self.antenna_axes))
         powers = ops.sum(spectra[:, None] * ops.convert_to_tensor(self._shares(framing)), axis=-1)

@@ -65,6 +65,7 @@ class ACPRLoss(Framed, SignalLoss):
         self.antenna_axes = check_antenna_axes(antenna_axes)
 
     def measure(self, x: Tensor) -> Tensor:
+        x = self.checked_for_prefix(x)
         powers = sum_by_antenna(band_powers(x, self.framing_of(x)), self.antenna_axes)
         return acpr_db(sum_over_replicas(powers))
 

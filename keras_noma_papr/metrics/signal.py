@@ -103,7 +103,7 @@ class ACPR(Framed, _SignalMetric):
         self.antenna_axes = check_antenna_axes(antenna_axes)
 
     def _measure(self, x: Tensor) -> Tensor:
-        return band_powers(x, self.framing_of(x))
+        return band_powers(self.checked_for_prefix(x), self.framing_of(x))
 
     def _sum(self, values: Tensor) -> Tensor:
         powers = sum_by_antenna(values, self.antenna_axes)
@@ -118,6 +118,8 @@ class ACPR(Framed, _SignalMetric):
 @register
 class OutputBackOff(_SignalMetric):
     """Saturated power over the mean power of an amplifier's output, in dB.
+
+    Silent rows are left out.
 
     Args:
         saturation: The amplifier's largest output amplitude.
@@ -134,7 +136,7 @@ class OutputBackOff(_SignalMetric):
 
     def _measure(self, x: Tensor) -> Tensor:
         power = ops.mean(squared_magnitude(x), axis=-1)
-        return ops.stack([power, ops.ones_like(power)], axis=-1)
+        return ops.stack([power, ops.cast(power > TINY, "float32")], axis=-1)
 
     def result(self) -> Tensor:
         return to_db(self.saturation**2 / self._mean())

@@ -12,6 +12,9 @@ from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
 from keras_noma_papr.ops.iq import Shape, is_complex, signal_length, signal_shape
 
+# So many samples of so many rows do not agree by chance, within this share of their energy.
+PREFIX_SAMPLES, PREFIX_ROWS, PREFIX_MISMATCH = 4, 16, 1e-8
+
 
 @register
 @dataclasses.dataclass(frozen=True)
@@ -191,3 +194,21 @@ def check_prefix(value: Any) -> int | tuple[int, ...]:
 
 def _time_axis(signal: Tensor) -> int:
     return len(signal_shape(signal)) - 1
+
+
+def hides_a_prefix(x: Tensor) -> Tensor:
+    """Whether the rows of an I/Q signal start with a cyclic prefix, judged on the first few.
+
+    A prefix comes again, exactly, one symbol later. A row that is merely periodic also repeats at
+    that distance from its end.
+    """
+    size = x.shape[-2]
+    rows = ops.stop_gradient(ops.reshape(x, (-1, size, 2))[:PREFIX_ROWS])
+    head = rows[:, :PREFIX_SAMPLES]
+    padded = ops.concatenate([rows, head], axis=1)
+    steps = range(PREFIX_SAMPLES)
+    errors = sum(ops.square(padded[:, n + 1 : n + size] - head[:, n : n + 1]) for n in steps)
+    energies = ops.sum(head * head, axis=(1, 2))
+    repeats = ops.sum(errors, axis=(0, 2)) < PREFIX_MISMATCH * ops.sum(energies)
+    has_evidence = ops.sum(ops.cast(energies > 0, "float32")) >= PREFIX_ROWS // 4
+    return ops.logical_and(has_evidence, ops.any(repeats & ops.logical_not(ops.flip(repeats, 0))))

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import erfc
 
+import keras_noma_papr as knp
 from keras_noma_papr import AWGNChannel, DFTSpread, OFDMLink, QAMDemapper, QAMMapper, evaluation
 from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
 from keras_noma_papr.transmitters.records import BitLayout
@@ -158,3 +159,23 @@ def test_memory_does_not_grow_with_the_examples():
 def test_wrong_arguments(link, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         error_rates(link, **{"snr_db": 0, "num_bits": 4, **options})
+
+
+def test_a_model_of_ones_own_gives_symbol_errors_and_may_end_in_a_sigmoid():
+    layers = [
+        knp.QAMMapper(4),
+        knp.AWGNChannel(0),
+        knp.QAMDemapper(4),
+        keras.layers.Activation("sigmoid"),
+    ]
+    result = error_rates(keras.Sequential([keras.Input((64,)), *layers]), [10], 5000)
+    per_axis = 0.75 * erfc(1)  # of 4-PAM, with 10 dB for 16-QAM
+    assert result.ser[0] == pytest.approx(1 - (1 - per_axis) ** 2, rel=0.03)
+    assert result.ber[0] == pytest.approx(evaluation.qam_ber(10, 4), rel=0.03)
+
+
+def test_a_channel_that_is_given_its_noise_cannot_be_swept():
+    bits = keras.Input((8,))
+    noisy = knp.AWGNChannel(0)(knp.QAMMapper()(bits), no=0.25)
+    with pytest.raises(ValueError, match="pass a function"):
+        error_rates(keras.Model(bits, knp.QAMDemapper()(noisy)), [10], 10)

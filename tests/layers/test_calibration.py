@@ -177,3 +177,25 @@ def test_one_invalid_bit_raises_and_spares_the_weights():
             each.fit(*data, shuffle=False, verbose=0)
         history = each.fit(bits[:64], bits[:64], verbose=0).history
         assert np.isfinite(history["loss"]).all()
+
+
+@tensorflow_only
+def test_a_sorted_dataset_is_read_to_its_end():
+    x, layer = np.concatenate([X, X, 3 * X, 3 * X]), PowerNormalization()
+    knp.calibrate(
+        layer, pytest.importorskip("tensorflow").data.Dataset.from_tensor_slices(x).batch(64)
+    )
+    assert_power_is_1(layer(x))
+
+
+def test_a_checkpoint_of_averaged_weights_is_right(tmp_path):
+    model, path = normalised("averaged weights"), tmp_path / "model.keras"
+    callbacks = [keras.callbacks.SwapEMAWeights(True), keras.callbacks.ModelCheckpoint(path)]
+    model.fit(X, X, epochs=2, callbacks=callbacks, verbose=0)
+    assert_power_is_1(keras.saving.load_model(path)(X))
+
+
+def test_a_stored_gain_is_refused_behind_a_back_off_from_the_call():
+    inputs, compensator = keras.Input(X.shape[1:]), BussgangCompensator()
+    compensator.adapt(X, X)
+    assert_refused(keras.Model(inputs, compensator(BackOff(0)(inputs, db=6.0))), X, "in its call")

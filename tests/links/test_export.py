@@ -75,7 +75,9 @@ def test_each_half_serves_alone(name, ending, tmp_path):
 @pytest.mark.parametrize("ending", PORTABLE_FORMATS)
 def test_a_model_of_ones_own_needs_no_special_context(ending, tmp_path):
     chain = [knp.OFDMModulator(), knp.SignalPenalty(knp.ACPRLoss()), knp.RAPPAmplifier()]
-    model = keras.Sequential([keras.Input((600, 2), name="x"), *chain, knp.AWGNChannel(20)])
+    model = keras.Sequential(
+        [keras.Input((600, 2), name="x"), *chain, knp.AWGNChannel(23.01), knp.AWGNChannel(23.01)]
+    )
     x = np.random.default_rng(0).normal(size=(30, 600, 2)).astype("float32")
     expected = numpy(keras.Sequential(chain)(x))
     model(x)

@@ -31,6 +31,8 @@ def check_user_snrs(snr_db: Any) -> list[float]:
 class NoiseChannel(FramedLayer):
     """Holds the SNR, one number or one per user, and draws the noise."""
 
+    was_overridden = False  # whether the last call had an SNR of its own
+
     def __init__(
         self, snr_db: Any, oversampling: Any, framing: Any, train_snr_db: Any, **kwargs: Any
     ) -> None:
@@ -82,6 +84,7 @@ class NoiseChannel(FramedLayer):
         self, shape: tuple[Tensor, ...], no: Tensor, snr_db: Tensor, training: bool
     ) -> Tensor:
         """The noise power of one call, which broadcasts against an output of this shape."""
+        self.was_overridden = no is not None or snr_db is not None
         if no is not None and snr_db is not None:
             raise ValueError("Expected either `no` or `snr_db` in the call. Received: both")
         if no is not None:
