@@ -48,6 +48,10 @@ def positive(name: str, value: Any) -> float:
     return float(value)
 
 
+def optional_positive(name: str, value: Any) -> float | None:
+    return None if value is None else positive(name, value)
+
+
 def sequence(name: str, value: Any, what: str) -> tuple[Any, ...]:
     """A non-empty tuple. `what` says what is wanted, as in "one SNR per user"."""
     if isinstance(value, str) or not isinstance(value, Iterable):

@@ -203,11 +203,11 @@ class Framed(Configurable):
         arguments = super().arguments()
         return arguments | {k: v for k, v in self._knowledge.given.items() if k in arguments}
 
-    def copy_for(self, framing: Framing) -> Self:
+    def copy_for(self, framing: Framing, **changes: Any) -> Self:
         """A link's own copy of this part."""
         unchosen = self._knowledge.given if self._knowledge.is_format_1 else ()
         arguments = {k: v for k, v in self.arguments().items() if k not in unchosen}
-        copy = type(self)(**arguments)
+        copy = type(self)(**arguments | changes)
         copy.see(framing)
         return copy
 

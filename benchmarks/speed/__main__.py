@@ -9,7 +9,14 @@ import importlib
 import keras
 import pandas
 
-PARTS = ("cae_training", "noma_training", "ber_curve", "classical_waveforms", "sionna_layers")
+PARTS = (
+    "cae_training",
+    "noma_training",
+    "ber_curve",
+    "slot",
+    "classical_waveforms",
+    "sionna_layers",
+)
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")

@@ -13,7 +13,7 @@ from keras_noma_papr.backend.random import SeedGenerator
 from keras_noma_papr.backend.tensors import Tensor
 
 # For each backend, Sionna's major version and what to install.
-RELEASES = {"tensorflow": ("1", "sionna-no-rt>=1.2.2,<2"), "torch": ("2", "sionna-no-rt>=2.2")}
+RELEASES = {"tensorflow": ("1", "sionna-no-rt>=1.2.2,<1.3"), "torch": ("2", "sionna-no-rt>=2.2")}
 
 _GLOBAL_GENERATOR = threading.RLock()
 

@@ -13,6 +13,7 @@ from keras_noma_papr.callbacks.model_losses import check_losses, penalty_losses
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.losses.acpr import ACPRLoss
 from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.emission_mask import EmissionMaskLoss
 from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
 from keras_noma_papr.losses.papr import PAPRLoss
 
@@ -146,6 +147,7 @@ class AdaptiveMultipliers(Configurable, keras.callbacks.Callback):
         found = [loss for loss in self.losses if isinstance(loss, kind)]
         in_model: list[SignalLoss] = penalty_losses(self.model, kind)
         found += [loss for loss in in_model if loss not in found]
+        found = [loss for loss in found if not isinstance(loss, EmissionMaskLoss)]
         if len(found) != 1:
             raise ValueError(
                 f"Expected one {kind.__name__} for the limit `{name}`, in a `SignalPenalty` layer "

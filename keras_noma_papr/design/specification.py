@@ -48,7 +48,7 @@ class Specification:
 
     def check(self, link: Link, seed: int = 1, num_bits: int = CHECK_BITS) -> OperatingPoints:
         """The verdict on `link` at its own back-off. One that never reaches `ber` misses that."""
-        examples = math.ceil(checks.integer("num_bits", num_bits) / link.num_bits)
+        examples = math.ceil(checks.integer("num_bits", num_bits) / link.uncoded.layout.num_bits)
         meter = Meter(link, {"num_examples": examples, "seed": seed})
         figures: dict[str, Any] = operating_point(meter, link.input_backoff_db, self.ber, seed=seed)
         missed = [limit.name for limit in self.limits if limit.excess_db(meter) > 0]

@@ -22,10 +22,11 @@ from keras_noma_papr.evaluation.limits import (
     least_backoff,
 )
 from keras_noma_papr.evaluation.operating_points import OperatingPoints
-from keras_noma_papr.evaluation.running import check_ofdm_link
 from keras_noma_papr.evaluation.signal_quality import spectrum
 from keras_noma_papr.evaluation.snr_search import snr_for_ber
+from keras_noma_papr.evaluation.streams import carrier_of
 from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.links import NOMAOFDMLink, OFDMLink
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.optimizers.kronecker_whitening import KroneckerWhitening
@@ -63,7 +64,7 @@ def train_to_specification(
 
     Args:
         link: A link with a learned waveform. It is left as it is, and its back-off, SNR and
-            penalties are not used.
+            penalties are not used. A code is left out in training, and counts in the verdict.
         steps: Training steps, rounded up to whole epochs of at most 1,000.
         refine: The link already about meets the limits, so start at the back-off where it does.
         run: Keeps the progress, so that an interrupted call resumes.
@@ -83,7 +84,7 @@ def train_to_specification(
     options = {"run": run, "name": "design", "identity": identity, "verbose": verbose}
     _steer(student, schedule, batch_size, learning_rate, [steering, *callbacks], **options)
 
-    designed = student.replace(penalties=())
+    designed = student.replace(penalties=(), code=link.code)
     aim = specification.acpr_db - steering.margin_db
     if math.isfinite(backoff_db := backoff_for_acpr(designed, aim, num_examples=examples)):
         designed.input_backoff_db = backoff_db
@@ -108,8 +109,8 @@ def fine_tune_for_carrier(
 ) -> L:
     """Trains a learned link on, through another amplifier and for a carrier's ACLR limit.
 
-    It trains at the link's own size, as a scale model of the carrier, from the output back-off
-    and the SNR that the link has now.
+    It trains at the link's own size, from the output back-off and the SNR that the link has now.
+    A link without a slot stands for the carrier as a scale model.
 
     Args:
         link: A trained link, such as a preset. It is left as it is.
@@ -117,7 +118,8 @@ def fine_tune_for_carrier(
         run: Keeps the progress under `name`, so that an interrupted call resumes.
 
     Returns:
-        A copy that fills the carrier. `evaluation.conformance` finds its exact back-off.
+        A copy on its slot, or one that fills the carrier. `evaluation.conformance` finds its exact
+        back-off.
     """
     limit, amplifier = (
         ACLRLimit(-check_carrier(carrier).aclr_limit_db, carrier),
@@ -127,7 +129,8 @@ def fine_tune_for_carrier(
         Specification(limit.value),
         divide_steps(steps, FINE_TUNING_STEPS_PER_EPOCH),
     )
-    spacing = carrier.subcarrier_spacing * carrier.num_subcarriers / link.num_subcarriers
+    scale = 1 if link.slot else carrier.num_subcarriers / link.num_subcarriers
+    spacing = (carrier_of(link, carrier) if link.slot else carrier).subcarrier_spacing * scale
     student = _student(
         link, [limit], specification.ber, amplifier=amplifier, subcarrier_spacing=spacing
     )
@@ -139,7 +142,7 @@ def fine_tune_for_carrier(
     options = {"run": run, "name": name, "identity": identity, "verbose": verbose}
     _steer(student, schedule, FINE_TUNING_BATCH_SIZE, learning_rate, [steering], **options)
     sizes = {key: getattr(carrier, key) for key in ("num_subcarriers", "subcarrier_spacing")}
-    return student.replace(penalties=(), **sizes)
+    return student.replace(penalties=(), code=link.code, **{} if link.slot else sizes)
 
 
 class _LeastOutputBackOff(OutputBackOffLimit):
@@ -149,11 +152,12 @@ class _LeastOutputBackOff(OutputBackOffLimit):
 
 def _student(link: L, limits: Sequence[Limit], ber: float, **changes: Any) -> L:
     """A copy to train, with a penalty for each limit. Their weights settle near the error rate."""
-    if not any(check_ofdm_link(link).learned_parts().values()):
+    checks.instance("link", link, OFDMLink | NOMAOFDMLink, "an OFDMLink or a NOMAOFDMLink")
+    if not any(link.learned_parts().values()):
         what = "a waveform with weights, such as LearnedWaveform()"
         raise ValueError(checks.expected("link.waveform", what, link.waveform))
     penalties = [limit.penalty(ber) for limit in limits]
-    return link.replace(penalties=penalties, train_snr_db=None, **changes)
+    return link.replace(penalties=penalties, train_snr_db=None, code=None, **changes)
 
 
 def _weights_of(link: Link) -> str:

@@ -4,6 +4,11 @@ from keras_noma_papr.evaluation.carrier_limits import Conformance, conformance
 from keras_noma_papr.evaluation.comparison import backoff_sweep, compare, compare_streams
 from keras_noma_papr.evaluation.error_rate import ErrorRates, error_rates
 from keras_noma_papr.evaluation.error_vector import evm
+from keras_noma_papr.evaluation.handset_power import (
+    PowerReduction,
+    power_reduction,
+    saturated_power_dbm,
+)
 from keras_noma_papr.evaluation.information_rate import (
     AchievableRates,
     achievable_rates,
@@ -15,11 +20,12 @@ from keras_noma_papr.evaluation.results import Result, load
 from keras_noma_papr.evaluation.signal_quality import (
     PAPRDistribution,
     Spectrum,
+    cubic_metric,
     papr_ccdf,
     spectrum,
 )
 from keras_noma_papr.evaluation.sionna_simulation import monte_carlo
-from keras_noma_papr.evaluation.snr_search import snr_for_ber
+from keras_noma_papr.evaluation.snr_search import snr_for_ber, snr_for_bler, snr_for_rate
 from keras_noma_papr.evaluation.streams import Stream, stream
 from keras_noma_papr.evaluation.theory import qam_ber
 
@@ -29,6 +35,7 @@ __all__ = [
     "ErrorRates",
     "OperatingPoints",
     "PAPRDistribution",
+    "PowerReduction",
     "Result",
     "Spectrum",
     "Stream",
@@ -39,13 +46,18 @@ __all__ = [
     "compare",
     "compare_streams",
     "conformance",
+    "cubic_metric",
     "error_rates",
     "evm",
     "load",
     "monte_carlo",
     "papr_ccdf",
+    "power_reduction",
     "qam_ber",
+    "saturated_power_dbm",
     "snr_for_ber",
+    "snr_for_bler",
+    "snr_for_rate",
     "spectrum",
     "stream",
 ]

@@ -10,23 +10,29 @@ from keras_noma_papr import checks
 from keras_noma_papr.evaluation.limits import HIGHEST_BACKOFF_DB, ACLRLimit, Meter, least_backoff
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import borrowed
-from keras_noma_papr.evaluation.stream_meter import StreamMeter
+from keras_noma_papr.evaluation.stream_meter import StreamMeter, StreamReading
 from keras_noma_papr.links.link import Link
+from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.units import to_db
-from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
+from keras_noma_papr.standards.emissions import HANDSET_POWER_DBM
+from keras_noma_papr.standards.nr import NRCarrier
 
 SPECTRUM_BINS = 512
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Conformance(Result):
-    """ACLR and EVM, each with its limit.
+    """ACLR and EVM, each with its limit, and the room below the carrier's other limits.
 
     Attributes:
         aclr_db: For the channel at each `offset` in hertz. It is NaN, and left out of the verdict,
             for a second adjacent channel that lies beyond the amplifier's sample rate.
         evm: A share: 0.08 is 8%. NaN where no standard receiver decodes the waveform.
         psd_db: At each `frequency` in hertz, relative to the carrier's mean density.
+        power_dbm: The mean power at the antenna, at which the absolute limits are applied.
+        mask_margin_db, in_band_margin_db, flatness_margin_db: Below 0 where the emission mask, the
+            limit on in-band emissions or that on the equaliser's ripple is missed. NaN where one
+            does not apply.
     """
 
     input_backoff_db: float
@@ -38,6 +44,26 @@ class Conformance(Result):
     evm_limit: float
     frequency: np.ndarray
     psd_db: np.ndarray
+    power_dbm: float = math.nan
+    mask_margin_db: float = math.nan
+    in_band_margin_db: float = math.nan
+    flatness_margin_db: float = math.nan
+
+    @property
+    def margins_db(self) -> dict[str, float]:
+        """The room below each limit that applies."""
+        margins = {
+            "aclr": self.worst_aclr_db - self.aclr_limit_db,
+            "evm": float(to_db(self.evm_limit**2 / (self.evm**2 + TINY))),
+            "mask": self.mask_margin_db,
+            "in_band_emissions": self.in_band_margin_db,
+            "flatness": self.flatness_margin_db,
+        }
+        return {name: margin for name, margin in margins.items() if not math.isnan(margin)}
+
+    @property
+    def passes(self) -> bool:
+        return min(self.margins_db.values()) >= 0
 
     @property
     def worst_aclr_db(self) -> float:
@@ -60,28 +86,38 @@ class Conformance(Result):
         word = {True: "pass", False: "FAIL", None: ""}
         unseen = ", first adjacent channels only" if np.isnan(self.aclr_db).any() else ""
         evm = f"{self.evm:.2%} (limit {self.evm_limit:.1%}): {word[self.evm_passes]}"
+        power = "" if math.isnan(self.power_dbm) else f" and {self.power_dbm:.1f} dBm"
+        others = "".join(
+            f"\n{name.replace('_', ' ').capitalize()}: margin {margin:.2f} dB: {word[margin >= 0]}"
+            for name, margin in self.margins_db.items()
+            if name not in ("aclr", "evm")
+        )
         return (
-            f"{self.name or 'Stream'} at {self.output_backoff_db:.2f} dB output back-off\n"
+            f"{self.name or 'Stream'} at {self.output_backoff_db:.2f} dB output back-off{power}\n"
             f"ACLR {self.worst_aclr_db:.2f} dB (limit {self.aclr_limit_db:g}{unseen}): "
             f"{word[self.aclr_passes]}\n"
-            f"EVM {'not defined for this waveform' if self.evm_passes is None else evm}"
+            f"EVM {'not defined for this waveform' if self.evm_passes is None else evm}{others}"
         )
 
 
 def conformance(
     link: Link,
-    carrier: NRCarrier,
+    carrier: NRCarrier | None = None,
     *,
     aclr_db: float | None = None,
+    power_dbm: float | None = None,
     duration: float | None = None,
     window: float | None = None,
     seed: int = 0,
 ) -> Conformance:
-    """ACLR and EVM behind the link's amplifier, with pass or fail. The link is left as it was.
+    """The carrier's limits behind the link's amplifier, with pass or fail. The link is unchanged.
 
     Args:
+        carrier: By default that of the link's slot.
         aclr_db: Measure at the least back-off that gives this ACLR, in place of the link's own.
             If none does, both back-offs are `inf` and the figures are those at 40 dB.
+        power_dbm: The mean power at the antenna. A handset has 23 dBm by default. A base station's
+            mask is measured only if it is given.
         duration: The least number of seconds. By default 260,000 subcarriers of all symbols.
         window: As in `stream`.
 
@@ -90,24 +126,43 @@ def conformance(
     >>> round(result.worst_aclr_db), result.aclr_passes, result.evm_passes
     (32, False, True)
     """
-    meter, backoff = StreamMeter(link, carrier, duration, window, seed), link.input_backoff_db
+    meter, backoff_db = StreamMeter(link, carrier, duration, window, seed), link.input_backoff_db
     if aclr_db is not None:
-        limit = ACLRLimit(-checks.positive("aclr_db", aclr_db), carrier)
-        backoff = least_backoff(Meter(link, stream=meter), [limit])
-    with borrowed(link, seed):
-        link.back_off.level_db.assign(min(backoff, HIGHEST_BACKOFF_DB) if aclr_db else backoff)
-        reading = meter.read()
-    evm, powers = meter.evm(reading.outputs), reading.powers
-    shares, edges = np.histogram(meter.frequency, SPECTRUM_BINS, weights=powers / powers.sum())
-    band_share = link.num_subcarriers / carrier.fft_size
+        limit = ACLRLimit(-checks.positive("aclr_db", aclr_db), meter.carrier)
+        backoff_db = least_backoff(Meter(link, stream=meter), [limit])
+    if power_dbm is None:
+        power_dbm = HANDSET_POWER_DBM if meter.carrier.station == "handset" else math.nan
+    else:
+        power_dbm = checks.number("power_dbm", power_dbm, -60, 80)
+    return summarise(read_at(meter, backoff_db, seed), backoff_db, power_dbm)
+
+
+def read_at(meter: StreamMeter, backoff_db: float, seed: int) -> StreamReading:
+    """At the highest back-off of a search, if `backoff_db` is `inf`."""
+    with borrowed(meter.link, seed):
+        meter.link.back_off.level_db.assign(
+            HIGHEST_BACKOFF_DB if math.isinf(backoff_db) else backoff_db
+        )
+        return meter.read()
+
+
+def summarise(reading: StreamReading, backoff_db: float, power_dbm: float) -> Conformance:
+    meter, has_power = reading.meter, not math.isnan(power_dbm)
+    weights = reading.powers / reading.powers.sum()
+    shares, edges = np.histogram(meter.frequency, SPECTRUM_BINS, weights=weights)
+    band_share = meter.link.num_subcarriers / meter.carrier.fft_size
     return Conformance(
-        backoff,
-        reading.output_backoff_db if math.isfinite(backoff) else math.inf,
+        backoff_db,
+        reading.output_backoff_db if math.isfinite(backoff_db) else math.inf,
         meter.offsets,
         reading.aclr_db,
-        carrier.aclr_limit_db,
-        evm,
-        math.nan if math.isnan(evm) else EVM_LIMITS[link.bits_per_symbol],
+        meter.carrier.aclr_limit_db,
+        reading.evm,
+        meter.evm_limit,
         frequency=(edges[:-1] + edges[1:]) / 2,
         psd_db=to_db(shares * SPECTRUM_BINS * band_share + 1e-30),
+        power_dbm=power_dbm,
+        mask_margin_db=reading.mask_margin_db(power_dbm) if has_power else math.nan,
+        in_band_margin_db=reading.in_band_margin_db(power_dbm),
+        flatness_margin_db=reading.flatness_margin_db,
     )

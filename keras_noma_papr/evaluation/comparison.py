@@ -11,7 +11,7 @@ from keras_noma_papr.evaluation.operating_points import OperatingPoints, operati
 from keras_noma_papr.evaluation.running import check_ofdm_link
 from keras_noma_papr.evaluation.signal_quality import papr_ccdf
 from keras_noma_papr.evaluation.stream_meter import StreamMeter
-from keras_noma_papr.evaluation.streams import check_link
+from keras_noma_papr.evaluation.streams import carrier_of
 from keras_noma_papr.evaluation.theory import qam_ber
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.links.ofdm_link import OFDMLink
@@ -74,7 +74,7 @@ def compare_streams(
     """
     chosen, rows = _named_links(links), []
     for link in chosen.values():
-        check_link(link, carrier)
+        carrier_of(link, carrier)
     aclr_db = carrier.aclr_limit_db if aclr_db is None else checks.positive("aclr_db", aclr_db)
     for link in tqdm(chosen.values(), unit=" waveforms", disable=not progress, leave=False):
         meter = Meter(link, stream=StreamMeter(link, carrier, duration, None, seed))

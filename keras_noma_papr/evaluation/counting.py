@@ -33,12 +33,12 @@ def count_errors(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
 class ErrorCounter:
     """Sums the errors per example and their squares, which is all that an interval needs.
 
-    Every array is `[SNR point, bits or symbols, all users and then each user]`.
+    Every array is `[SNR point, bits or symbols or whole examples, all users and then each user]`.
     """
 
     def __init__(self, layout: BitLayout, num_points: int) -> None:
         bits, sizes = np.array(layout.bits_per_user), np.array(layout.bits_per_symbol)
-        self.trials = np.array([[sum(n), *n] for n in (bits, bits // sizes)])
+        self.trials = np.array([[sum(n), *n] for n in (bits, bits // sizes, np.ones_like(bits))])
         self.examples = np.zeros(num_points, "int64")
         self.errors = np.zeros((num_points, *self.trials.shape), "int64")
         self.squares = np.zeros(self.errors.shape)
@@ -46,6 +46,7 @@ class ErrorCounter:
 
     def add(self, point: int, counts: np.ndarray) -> None:
         """Takes what `count_errors` returns."""
+        counts = np.concatenate([counts, counts[:1] > 0])
         counts = np.hstack([counts.sum(axis=1, keepdims=True), counts]).astype("int64")
         self.errors[point] += counts.sum(axis=2)
         self.squares[point] += np.sum(counts * counts, axis=2)

@@ -1,6 +1,7 @@
 """Error rates against SNR."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,13 @@ from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulator import Simulator
+from keras_noma_papr.links.link import Link
+from keras_noma_papr.ops.units import to_db
 
 DEFAULT_MAX_BITS = 20_000_000
+
+# One failed codeword or deep fade can hold thousands of errors. It counts for at most this many.
+ERRORS_PER_BLOCK = 10
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -29,6 +35,11 @@ class ErrorRates(Result):
         user_ber: `[points, users]`.
         user_ser: `[points, users]`.
         needs: What the receiver was given beyond its own samples.
+        bler: The block error rate over all users. A block is one user's bits in one example.
+        user_bler: `[points, users]`.
+        throughput: The bits in blocks without an error, per channel use. Only a link has one.
+        occupied_bandwidth: In hertz, if the link knows it. It turns that into bits a second.
+        peak_snr_db: Behind an amplifier, `snr_db` as its saturated power over the noise power.
     """
 
     snr_db: np.ndarray
@@ -44,25 +55,46 @@ class ErrorRates(Result):
     user_ser_interval: np.ndarray
     confidence: float
     needs: tuple[str, ...]
+    bler: Any = None
+    bler_interval: Any = None
+    user_bler: Any = None
+    user_bler_interval: Any = None
+    throughput: Any = None
+    throughput_interval: Any = None
+    occupied_bandwidth: float | None = None
+    peak_snr_db: Any = None
 
     def _rates(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         rates = {"ber": (self.ber, self.ber_interval), "ser": (self.ser, self.ser_interval)}
-        for user in range(self.user_ber.shape[1] if self.user_ber.shape[1] > 1 else 0):
-            rates[f"ber_{user}"] = self.user_ber[:, user], self.user_ber_interval[:, user]
-            rates[f"ser_{user}"] = self.user_ser[:, user], self.user_ser_interval[:, user]
+        if np.array_equal(self.ser, self.bler):  # with a code, a symbol is a whole block
+            rates["bler"] = rates.pop("ser")
+        users, kinds = (
+            range(self.user_ber.shape[1] if self.user_ber.shape[1] > 1 else 0),
+            list(rates),
+        )
+        for user, kind in itertools.product(users, kinds):
+            own, intervals = (getattr(self, f"user_{kind}{end}") for end in ("", "_interval"))
+            rates[f"{kind}_{user}"] = own[:, user], intervals[:, user]
         return rates
 
     def _snr_columns(self) -> dict[str, Any]:
+        columns = {"snr_db": self.snr_db}
+        if self.peak_snr_db is not None and not np.array_equal(self.snr_db, self.peak_snr_db):
+            columns["peak_snr_db"] = self.peak_snr_db
         if self.snr_db.ndim == 1:
-            return {"snr_db": self.snr_db}
-        return {f"snr_db_{user}": snr_db for user, snr_db in enumerate(self.snr_db.T)}
+            return columns
+        return {f"{key}_{u}": own for key, x in columns.items() for u, own in enumerate(x.T)}
 
     def columns(self) -> dict[str, Any]:
         columns = self._snr_columns() | {
             "examples": self.num_examples,
             "bit_errors": self.bit_errors,
         }
-        for key, (rate, interval) in self._rates().items():
+        rates = self._rates()
+        if self.throughput is not None:
+            rates |= {"bler": (self.bler, self.bler_interval)}
+            rates |= {"throughput": (self.throughput, self.throughput_interval)}
+        for key, (rate, interval) in rates.items():
             columns |= {key: rate, f"{key}_low": interval[:, 0], f"{key}_high": interval[:, 1]}
         return columns | {"needs": " ".join(self.needs)}
 
@@ -73,6 +105,8 @@ class ErrorRates(Result):
                 f"{rate:.2e} ({low:.1e}, {high:.1e})" if rate else f"< {high:.1e}"
                 for rate, (low, high) in zip(rates, intervals, strict=True)
             ]
+        if "bler" in table and self.throughput is not None:
+            table["throughput"] = self.throughput.round(3)
         given = f"; the receiver was given {', '.join(self.needs)}" if self.needs else ""
         title = f"{self.name or 'Error rates'} ({self.confidence:.0%} confidence{given})"
         return f"{title}\n{table.to_string(index=False)}"
@@ -92,7 +126,7 @@ def error_rates(
     seed: int = 0,
     progress: bool = True,
 ) -> ErrorRates:
-    """Bit, symbol and per-user error rates at each SNR, in constant memory.
+    """Bit, symbol, block and per-user error rates at each SNR, in constant memory.
 
     The link is left as it was, and the same seed gives the same result.
 
@@ -103,7 +137,8 @@ def error_rates(
         snr_db: The points. With several users a point is one SNR per user, or the first user's
             SNR alone, and then the others keep their distance from it.
         num_examples: Exactly this many examples per point. Without it, a point stops when each
-            user has `min_errors` bit errors, or at `max_examples` (by default 20 million bits).
+            user has `min_errors` bit errors, spread over a tenth as many examples, or at
+            `max_examples` (by default 20 million bits).
         confidence: The coverage of the intervals.
         num_bits: For your own link, the bits in an example: one number, or one per user.
         bits_per_symbol: For your own link, the bits in a symbol. By default those of its
@@ -135,13 +170,34 @@ def error_rates(
                 counter.add(point, receive(points[point].tolist())[..., :count])
             bar.update(count)
             if num_examples is None:
-                running = np.flatnonzero(counter.errors[:, 0].min(axis=1) < min_errors)
+                bits_wrong, _, blocks_wrong = counter.errors.min(axis=2).T
+                is_short = (bits_wrong < min_errors) | (
+                    blocks_wrong * ERRORS_PER_BLOCK < min_errors
+                )
+                running = np.flatnonzero(is_short)
                 if not running.size:
                     break
 
     rates, intervals = counter.rates(), counter.intervals(confidence)
-    totals = (array[:, kind, 0] for kind in (0, 1) for array in (rates, intervals))
-    users = (array[:, kind, 1:] for kind in (0, 1) for array in (rates, intervals))
-    fields: list[Any] = [points, counter.examples, counter.errors[:, 0, 0], *totals, *users]
-    fields += [confidence, simulator.needs]
-    return ErrorRates(*fields)
+    fields: dict[str, Any] = {"confidence": confidence, "needs": simulator.needs}
+    for index, kind in enumerate(("ber", "ser", "bler")):
+        for end, values in (("", rates[:, index]), ("_interval", intervals[:, index])):
+            fields |= {kind + end: values[:, 0], f"user_{kind}{end}": values[:, 1:]}
+    if isinstance(link, Link):
+        fields |= _figures_of(link, points, fields["user_bler"], fields["user_bler_interval"])
+    return ErrorRates(points, counter.examples, counter.errors[:, 0, 0], **fields)
+
+
+def _figures_of(
+    link: Link, snr_db: np.ndarray, bler: np.ndarray, interval: np.ndarray
+) -> dict[str, Any]:
+    user_rates = link.rate * np.array(link.layout.bits_per_user) / link.num_bits
+    figures = {
+        "throughput": (1 - bler) @ user_rates,
+        "throughput_interval": user_rates @ (1 - interval[..., ::-1]),
+    }
+    if link.grid is not None:
+        spacing = link.subcarrier_spacing
+        figures["occupied_bandwidth"] = spacing and spacing * link.num_subcarriers
+        figures["peak_snr_db"] = snr_db + to_db(link.amplifier.saturation**2)
+    return figures

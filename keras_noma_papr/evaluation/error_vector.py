@@ -37,10 +37,14 @@ def evm(
     """
     if isinstance(link, Link) and not isinstance(link, OFDMLink):
         raise TypeError(checks.expected("link", "an OFDMLink, which sends QAM symbols", link))
-    layout = layout_of(link, num_bits, bits_per_symbol)
+    layout = (
+        link.uncoded.layout
+        if isinstance(link, Link)
+        else layout_of(link, num_bits, bits_per_symbol)
+    )
     if bits_per_symbol is None and not isinstance(link, Link):
         raise ValueError(checks.expected("bits_per_symbol", "given for a link of your own", None))
-    mapper = QAMMapper(layout.bits_per_symbol[0])
+    mapper = link.uncoded.mapper if isinstance(link, Link) else QAMMapper(layout.bits_per_symbol[0])
     receive = compiled(link, _estimates) if isinstance(link, OFDMLink) else link
     gram = np.zeros((2, 2), complex)
     with borrowed(link, seed):
@@ -53,7 +57,8 @@ def evm(
 
 
 def _estimates(link: OFDMLink, bits: Tensor) -> Tensor:
-    sent = link.transmitter.send(bits)
-    values = link.channel.subcarriers(link.amplify(sent.samples))
+    sent = link.uncoded.send(bits)
+    values = link.channel.at_antennas(link.channel.subcarriers(link.amplify(sent.samples)))
     seen = Observation(values, ops.zeros(()), side_information=sent.side_information)
-    return link.receivers[0].estimate(seen)[0]
+    symbols = link.receivers[0].estimate(seen)[0]
+    return ops.reshape(symbols, (ops.shape(bits)[0], -1, 2))

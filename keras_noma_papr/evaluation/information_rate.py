@@ -33,12 +33,13 @@ class AchievableRates(Result):
 
 
 def achievable_rates(
-    link: Link, snr_db: Any, num_examples: int = 200_000, seed: int = 0
+    link: Link, snr_db: Any, num_examples: int | None = None, seed: int = 0
 ) -> AchievableRates:
     """The rate that a binary code can reach on each user's logits, just as they are.
 
     This is `1 - E[log2(1 + exp(-logit of the bit sent))]` for each bit: a lower bound on the
-    bit-wise mutual information, which it equals if the logits are calibrated.
+    bit-wise mutual information, which it equals if the logits are calibrated. By default it rests
+    on 200,000 examples, or on 30 million bits if that is less.
 
     >>> qpsk = NOMALink((2,), 1, PowerDomain(), ExactMAP(), snr_db=[0])
     >>> achievable_rates(qpsk, [0.19]).user_rate.round(1)  # the known limit for rate 1/2
@@ -46,6 +47,8 @@ def achievable_rates(
     """
     simulator = Simulator(checks.instance("link", link, Link, "a link"))
     points, layout = simulator.points(snr_db), link.layout
+    if num_examples is None:
+        num_examples = min(200_000, -(-30_000_000 // layout.num_bits))
     nats = np.zeros((len(points), len(layout.bits_per_user)))
     with borrowed(link, seed):
         for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):

@@ -16,9 +16,18 @@ from keras_noma_papr.evaluation.signal_source import SignalSource
 from keras_noma_papr.evaluation.stream_meter import StreamMeter, StreamReading
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.links.link import Link
-from keras_noma_papr.losses import ACLRLoss, ACPRLoss, OutputBackOffLoss, PAPRLoss, SignalLoss
+from keras_noma_papr.losses import (
+    ACLRLoss,
+    ACPRLoss,
+    EmissionMaskLoss,
+    EVMLoss,
+    OutputBackOffLoss,
+    PAPRLoss,
+    SignalLoss,
+)
+from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.power import papr
-from keras_noma_papr.ops.units import to_db
+from keras_noma_papr.ops.units import from_db, to_db
 from keras_noma_papr.standards.nr import NRCarrier
 
 # The search starts at a usual back-off and walks in steps, since far ends may not be monotonic.
@@ -123,8 +132,51 @@ class ACLRLimit(Limit):
         return ACLRLoss(self.carrier, -self.value, weight=2 * weight)
 
 
+@dataclasses.dataclass(frozen=True)
+class MaskLimit(Limit):
+    """The emission mask, for an amplifier whose saturated power at the antenna is `value` dBm."""
+
+    carrier: NRCarrier
+    name = "mask"
+
+    def measure(self, meter: Meter) -> float:
+        return self.value - meter.reading.mask_margin_db(self.value - meter.output_backoff_db)
+
+    def penalty(self, weight: float) -> SignalLoss:
+        return EmissionMaskLoss(self.carrier, self.value, weight=weight)
+
+
+class InBandEmissionLimit(Limit):
+    """The unused resource blocks of a slot, with `value` as in `MaskLimit`."""
+
+    name = "in_band_emissions"
+
+    def measure(self, meter: Meter) -> float:
+        return self.value - meter.reading.in_band_margin_db(self.value - meter.output_backoff_db)
+
+
+class EVMLimit(Limit):
+    name = "evm"
+
+    def measure(self, meter: Meter) -> float:
+        return float(to_db(meter.reading.evm**2 + TINY))
+
+    def penalty(self, weight: float) -> SignalLoss:
+        return EVMLoss(from_db(self.value / 2), weight)
+
+
+class FlatnessLimit(Limit):
+    name = "flatness"
+
+    def measure(self, meter: Meter) -> float:
+        return self.value - meter.reading.flatness_margin_db
+
+
 def least_backoff(meter: Meter, limits: Sequence[Limit]) -> float:
-    """The least input back-off in dB that meets all limits; `inf` if the highest does not."""
+    """The least input back-off in dB that meets all limits; `inf` if the highest does not.
+
+    A limit that does not apply to the link measures NaN, and is left out.
+    """
     from scipy.optimize import brentq
 
     link = meter.link
@@ -139,7 +191,7 @@ def least_backoff(meter: Meter, limits: Sequence[Limit]) -> float:
         else:
             layers[0].db = backoff_db
         fresh = dataclasses.replace(meter)
-        return max(limit.excess_db(fresh) for limit in limits)
+        return float(np.nanmax([limit.excess_db(fresh) for limit in limits]))
 
     with borrowed(link, 0):
         near = FIRST_BACKOFF_DB

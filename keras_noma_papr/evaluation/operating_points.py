@@ -100,9 +100,7 @@ def operating_point(
         with borrowed(link, 0):
             link.input_backoff_db = backoff_db
             output_db = meter.output_backoff_db
-            quality = (
-                meter.stream.evm(meter.reading.outputs) if meter.stream else meter.spectrum.acpr_db
-            )
+            quality = meter.reading.evm if meter.stream else meter.spectrum.acpr_db
             snr_db = snr_for_ber(link, ber, progress=False, **options)
     return {
         "input_backoff_db": backoff_db,

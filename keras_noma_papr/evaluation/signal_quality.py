@@ -24,6 +24,10 @@ from keras_noma_papr.ops.units import to_db
 # This many bits fix the ACPR within about 0.03 dB at -28 dB, and 0.1 dB at -45 dB.
 SPECTRUM_BITS = 2**20
 PAPR_STEP_DB = 0.01
+
+# The raw cubic metric of the reference signal, and the slope that is usual for LTE and NR.
+SPEECH_CUBIC_METRIC_DB, CUBIC_METRIC_SLOPE = 1.52, 1.56
+
 SILENCE = "Expected `link` to send a signal. Received: only zeros"
 
 
@@ -131,3 +135,24 @@ def _spectrum(energies: np.ndarray, framing: Any, saturation: float) -> Spectrum
 
 def _bin_powers(x: Tensor) -> Tensor:
     return squared_magnitude(dft(x))
+
+
+def cubic_metric(link: Any, num_examples: int = 5000, *, seed: int = 0, **own_link: Any) -> float:
+    """3GPP's estimate in dB of the back-off that a signal needs, over that of W-CDMA speech.
+
+    It is `(10 log10(mean(abs(x)**6) / mean(abs(x)**2)**3) - 1.52) / 1.56`, before the amplifier.
+
+    >>> round(cubic_metric(OFDMLink(num_subcarriers=300), 1000), 1)  # as for Gaussian noise
+    4.0
+    """
+    batches = SignalSource(link, "transmitter", **own_link).measure(_moments, num_examples, seed)
+    moments = np.concatenate([values.reshape(-1, 2) for values in batches])
+    if not moments.any():
+        raise ValueError(SILENCE)
+    power, cubed = moments[moments[:, 0] > 0].mean(axis=0, dtype=float)
+    return float((to_db(cubed / power**3) - SPEECH_CUBIC_METRIC_DB) / CUBIC_METRIC_SLOPE)
+
+
+def _moments(x: Tensor) -> Tensor:
+    power = squared_magnitude(x)
+    return ops.stack([ops.mean(power, axis=-1), ops.mean(power**3, axis=-1)], axis=-1)

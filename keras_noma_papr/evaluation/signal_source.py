@@ -1,6 +1,7 @@
 """Draws the signal that a measurement is made on."""
 
 import functools
+import math
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.graph import ancestors, symbolic_outputs
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import (
+    BITS_PER_BATCH,
     batches,
     borrowed,
     check_ofdm_link,
@@ -26,6 +28,7 @@ from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import to_iq
 from keras_noma_papr.ops.power import check_antenna_axes
+from keras_noma_papr.transmitters.codes import CodedTransmitter
 from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
 
 
@@ -45,7 +48,10 @@ class SignalSource(Framed):
         framing: Framing | None = None,
         antenna_axes: Any = None,
     ) -> None:
-        self.link, self.tap, self.layout = link, tap, layout_of(link, num_bits)
+        # Coded bits are as random as any, so the code is left out.
+        link = link.transmitter if isinstance(link, CodedTransmitter) else link
+        self.link, self.tap = link, tap
+        self.layout = link.uncoded.layout if isinstance(link, Link) else layout_of(link, num_bits)
         self.antenna_axes = check_antenna_axes(antenna_axes)
         self.set_framing(oversampling, cyclic_prefix, framing)
         outputs = symbolic_outputs(link)[:1]
@@ -66,13 +72,21 @@ class SignalSource(Framed):
         """The statistic of each symbol without its prefix, a batch at a time."""
         checks.integer("num_examples", num_examples)
         run: Callable[[Tensor], Tensor] = functools.partial(self._of_own_model, statistic)
-        if isinstance(self.link, Model):
+        if isinstance(self.link, Link | OFDMTransmitter):
             run = compiled(self.link, _statistic_of_link(statistic, self.tap))
         elif isinstance(self.link, keras.Model) and self.link.built:
             run = compiled(self.link, lambda _, bits: self._of_own_model(statistic, bits))
         with borrowed(self.link, seed):
-            for bits, count in batches(self.layout, num_examples, seed):
+            for bits, count in batches(self.layout, num_examples, seed, self._batch_size):
                 yield finite(run(bits))[:count]
+
+    @property
+    def _batch_size(self) -> int | None:
+        """Whole periods of a separate pilot, so that it has its true share of the symbols."""
+        if not getattr(self.link, "has_pilot_symbol", False):
+            return None
+        period = self.link.pilot_period
+        return period * math.ceil(BITS_PER_BATCH / self.layout.num_bits / period)
 
     def _of_own_model(self, statistic: Callable, bits: Tensor) -> Tensor:
         signal = to_iq(self.link(ops.cast(bits, "float32")), "the link's output")

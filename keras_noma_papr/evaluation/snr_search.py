@@ -1,5 +1,6 @@
-"""The SNR that meets an error rate."""
+"""The SNR that meets an error rate, or a mutual information."""
 
+import functools
 import math
 import sys
 from typing import Any
@@ -7,26 +8,33 @@ from typing import Any
 import numpy as np
 
 from keras_noma_papr import checks
-from keras_noma_papr.evaluation.error_rate import error_rates
+from keras_noma_papr.evaluation.error_rate import ERRORS_PER_BLOCK, error_rates
+from keras_noma_papr.evaluation.information_rate import achievable_rates
 from keras_noma_papr.evaluation.simulator import Simulator
+from keras_noma_papr.links.link import Link
 
 LOWEST_SNR_DB, HIGHEST_SNR_DB = -20.0, 70.0
 
 # Fewer would leave the SNR uncertain by more than about 0.3 dB.
 FEWEST_ERRORS = 20
+BLOCKS_PER_POINT = 2000
+RATE_BITS = 2**22
 
 
 def snr_for_ber(
     link: Any, ber: float = 1e-3, *, rate: str = "ber", min_errors: int = 4000, **options: Any
 ) -> float:
-    """The SNR in dB at which the error rate falls to `ber`; `inf` if it has not by 70 dB.
+    """The `snr_db` at which the error rate falls to `ber`; `inf` if it has not by 70 dB.
+
+    It is the peak SNR only if the amplifier saturates at 1; `compare` gives both.
 
     With several users it is the first user's SNR at which all of them have got there. The default
     `min_errors` fixes it within about 0.03 dB, unless the curve flattens near `ber`.
 
     Args:
         link: Anything that `error_rates` takes.
-        rate: `"ser"` applies the target to the symbol or message error rate.
+        rate: `"ser"` applies the target to the symbol or message error rate, and `"bler"` to the
+            block error rate.
         options: Passed on to `error_rates`. `max_examples` limits each point of the search, and
             `num_examples` fixes it; too few to see `ber` are an error.
 
@@ -35,9 +43,11 @@ def snr_for_ber(
     """
     checks.number("ber", ber, 1e-9, 0.4)
     layout = Simulator(link, options.get("num_bits"), options.get("bits_per_symbol")).layout
-    trials = np.array(layout.bits_per_user)
-    if checks.one_of("rate", rate, ("ber", "ser")) == "ser":
-        trials //= layout.bits_per_symbol
+    units = {"ber": 1, "ser": layout.bits_per_symbol, "bler": layout.bits_per_user}
+    trials = np.array(layout.bits_per_user) // units[checks.one_of("rate", rate, units)]
+    # Errors in a codeword, or in a slot's fade, come together. Only the failed blocks tell much.
+    is_blockwise = getattr(link, "code", None) or getattr(getattr(link, "grid", None), "slot", None)
+    fewest_examples = BLOCKS_PER_POINT if is_blockwise else 1
 
     most, exactly = options.pop("max_examples", None), options.get("num_examples")
     for name, count in (("max_examples", most), ("num_examples", exactly)):
@@ -47,9 +57,11 @@ def snr_for_ber(
             raise ValueError(checks.expected(name, what, count))
 
     def crossing(points: np.ndarray, errors: int) -> float:
-        examples = min(math.ceil(errors / ber / trials.min()), most or sys.maxsize)
+        examples = max(errors / ber / trials.min(), fewest_examples * errors / min_errors)
+        examples = min(math.ceil(examples), most or sys.maxsize)
         # Points well above the target stop early; those near it run to the limit.
-        result = error_rates(link, points, min_errors=3 * errors, max_examples=examples, **options)
+        enough = 3 * errors * (ERRORS_PER_BLOCK if rate == "bler" else 1)
+        result = error_rates(link, points, min_errors=enough, max_examples=examples, **options)
         worst = getattr(result, f"user_{rate}").max(axis=1)
         first = int(np.argmax(worst <= ber))
         if worst[first] > ber or first == 0:
@@ -57,9 +69,52 @@ def snr_for_ber(
         logs = np.log(np.maximum(worst[[first, first - 1]], ber / errors))
         return float(np.interp(math.log(ber), logs, points[[first, first - 1]]))
 
-    snr_db = crossing(np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, 3.0), 100)
     checks.integer("min_errors", min_errors)
+    snr_db = crossing(
+        np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, 3.0), min(100, max(10, min_errors // 10))
+    )
     for width in (0.4, 1.2, 3.6, 10.0) if math.isfinite(snr_db) else ():
         if math.isfinite(fine := crossing(snr_db + width * np.arange(-2, 3), min_errors)):
             return fine
     return max(snr_db, LOWEST_SNR_DB) if snr_db < 0 else math.inf
+
+
+def snr_for_bler(link: Any, bler: float = 0.1, *, min_errors: int = 400, **options: Any) -> float:
+    """The `snr_db` at which each user's block error rate falls to `bler`, as in `snr_for_ber`.
+
+    `min_errors` counts failed blocks. The default fixes the SNR within about 0.03 dB in white
+    noise, and 0.15 dB in fading.
+    """
+    return snr_for_ber(link, bler, rate="bler", min_errors=min_errors, **options)
+
+
+def snr_for_rate(link: Link, rate: Any, num_examples: int | None = None, seed: int = 0) -> float:
+    """The `snr_db` at which `achievable_rates` reaches `rate`; `inf` if it has not by 70 dB.
+
+    Args:
+        link: Without a code.
+        rate: The bit-wise mutual information in bits per channel use: one number, or one per user.
+        num_examples: By default about four million bits, and at least 2,000 examples.
+
+    >>> link = OFDMLink(amplifier=LinearAmplifier(), input_backoff_db=0)
+    >>> round(snr_for_rate(link, 1.0, 2000), 1)  # the known limit for QPSK at rate 1/2
+    0.2
+    """
+    from scipy.optimize import brentq
+
+    checks.one_of("link.code", checks.instance("link", link, Link, "a link").code, [None])
+    wanted = np.array([checks.positive("rate", own) for own in np.ravel(rate)])
+    count = num_examples or max(BLOCKS_PER_POINT, RATE_BITS // link.num_bits)
+
+    @functools.cache
+    def surplus(snr_db: float, count: int) -> float:
+        return float(np.min(achievable_rates(link, [snr_db], count, seed).user_rate[0] - wanted))
+
+    rough = math.ceil(count / 10)
+    if surplus(HIGHEST_SNR_DB, rough) < 0 or surplus(LOWEST_SNR_DB, rough) > 0:
+        return math.inf if surplus(HIGHEST_SNR_DB, rough) < 0 else LOWEST_SNR_DB
+    near = brentq(surplus, LOWEST_SNR_DB, HIGHEST_SNR_DB, (rough,), xtol=0.1)
+    for width in (1.0, 4.0, 16.0):
+        if surplus(near - width, count) * surplus(near + width, count) < 0:
+            return float(brentq(surplus, near - width, near + width, (count,), xtol=0.005))
+    return math.inf

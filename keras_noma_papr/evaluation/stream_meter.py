@@ -1,6 +1,7 @@
-"""The spectrum, ACLR and EVM of a link's amplified stream."""
+"""What a test receiver measures on a link's amplified stream."""
 
 import dataclasses
+import functools
 import math
 
 import numpy as np
@@ -8,25 +9,22 @@ import numpy as np
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation import streams
 from keras_noma_papr.links.link import Link
-from keras_noma_papr.links.ofdm_link import OFDMLink
 from keras_noma_papr.ops.stream import split
 from keras_noma_papr.ops.units import to_db
+from keras_noma_papr.standards.emissions import (
+    RIPPLE_DB,
+    SHAPED_RIPPLE_DB,
+    emission_mask,
+    in_band_limits_db,
+)
 from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
-from keras_noma_papr.waveforms.base import PlainOFDM
-from keras_noma_papr.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.waveforms import DFTSpread, PlainOFDM
 
 # Counted in subcarriers of all symbols. The total fixes an ACLR of 45 dB within about 0.2 dB.
 DEFAULT_SIZE, PIECE_SIZE = 2**18, 2**14
 
-
-@dataclasses.dataclass(frozen=True)
-class StreamReading:
-    """The amplified pieces of a stream, the power in each bin of their spectrum, and figures."""
-
-    outputs: list[np.ndarray]
-    powers: np.ndarray
-    aclr_db: np.ndarray
-    output_backoff_db: float
+# A narrow allocation would need seconds to reach that size. The standard averages over 10 ms.
+MAX_DEFAULT_DURATION = 0.04
 
 
 class StreamMeter:
@@ -38,67 +36,159 @@ class StreamMeter:
     def __init__(
         self,
         link: Link,
-        carrier: NRCarrier,
+        carrier: NRCarrier | None,
         duration: float | None,
         window: float | None,
         seed: int,
     ) -> None:
-        streams.check_link(link, carrier)
-        self.link, self.carrier = link, carrier
-        size = len(carrier.prefixes) * carrier.num_subcarriers
-        total = math.ceil(DEFAULT_SIZE / size)
-        total = total if duration is None else streams.count_half_subframes(carrier, duration)
-        each = min(total, math.ceil(PIECE_SIZE / size))
+        self.link, self.carrier = link, (carrier := streams.carrier_of(link, carrier))
+        per_second = len(carrier.prefixes) / streams.HALF_SUBFRAME
+        if duration is None:
+            duration = DEFAULT_SIZE / link.num_subcarriers / per_second
+            duration = min(duration, MAX_DEFAULT_DURATION) if link.slot else duration
+        total = streams.count_half_subframes(link, carrier, duration)
+        piece = PIECE_SIZE / carrier.num_subcarriers / per_second
+        each = min(total, streams.count_half_subframes(link, carrier, piece))
         self.prefixes, seconds = carrier.prefixes * each, each * streams.HALF_SUBFRAME
         seeds = [[checks.integer("seed", seed, 0), n] for n in range(math.ceil(total / each))]
         self.pieces = [streams.stream(link, carrier, seconds, window=window, seed=s) for s in seeds]
-        self.frequency = np.fft.fftfreq(len(self.pieces[0].samples), 1 / carrier.sample_rate)
+        self.frequency = np.fft.fftshift(
+            np.fft.fftfreq(len(self.pieces[0].samples), 1 / carrier.sample_rate)
+        )
 
         # An amplifier's model knows nothing beyond its own sample rate.
-        self.offsets, half = np.array(carrier.adjacent_offsets), carrier.measurement_bandwidth / 2
-        rate = link.amplifier.sample_rate or math.inf
-        self.is_seen = abs(self.offsets) + half <= rate / 2
-        if not self.is_seen.any():
+        self.highest_frequency = (
+            min(link.amplifier.sample_rate or math.inf, carrier.sample_rate) / 2
+        )
+        self.offsets = np.array(carrier.adjacent_offsets)
+        if min(abs(self.offsets)) + carrier.adjacent_bandwidth / 2 > self.highest_frequency:
             raise ValueError(
                 f"Expected a `carrier` whose adjacent channels lie within the amplifier's sample "
-                f"rate of {rate:.6g}; choose a narrower one. Received: {carrier}"
+                f"rate of {link.amplifier.sample_rate:.6g}; choose a narrower one. "
+                f"Received: {carrier}"
             )
 
-    def read(self) -> StreamReading:
+    def read(self) -> "StreamReading":
         """The stream at the link's present back-off."""
-        outputs = [streams.amplified(self.link, piece) for piece in self.pieces]
-        powers = np.mean([abs(np.fft.fft(y, norm="forward")) ** 2 for y in outputs], 0, float)
-        backoff_db = float(to_db(self.link.amplifier.saturation**2 / powers.sum()))
-        return StreamReading(outputs, powers, self.aclr_db(powers), backoff_db)
+        return StreamReading(
+            self, [streams.amplified(self.link, x, self.carrier) for x in self.pieces]
+        )
 
-    def aclr_db(self, powers: np.ndarray) -> np.ndarray:
-        """One figure per adjacent channel."""
-        half, step = self.carrier.measurement_bandwidth / 2, self.frequency[1]
-        shares = ((half - abs(self.frequency - f)) / step + 0.5 for f in (0, *self.offsets))
-        own, *adjacent = (powers @ np.clip(share, 0, 1) for share in shares)
-        return np.where(self.is_seen, to_db(own / np.array(adjacent)), np.nan)
+    @property
+    def is_spread(self) -> bool:
+        return isinstance(self.link.waveform.undistorted(), DFTSpread)
 
-    def is_standard(self) -> bool:
-        """Whether an NR receiver decodes the link: CP-OFDM, or from a handset DFT-s-OFDM."""
-        link, count = self.link, self.carrier.num_subcarriers
+    @property
+    def evm_limit(self) -> float:
+        """NaN unless an NR receiver decodes the link: CP-OFDM, or from a handset DFT-s-OFDM."""
+        link, plain = self.link, self.link.waveform.undistorted()
         # NR spreads only over sizes with the factors 2, 3 and 5.
-        may_spread = self.carrier.station == "handset" and 30**12 % count == 0
-        known = (PlainOFDM(), DFTSpread()) if may_spread else (PlainOFDM(),)
-        is_qam = isinstance(link, OFDMLink) and link.bits_per_symbol in EVM_LIMITS
-        return is_qam and link.waveform.undistorted() in known
-
-    def evm(self, outputs: list[np.ndarray]) -> float:
-        """The worse of the two FFT timings, after one zero-forcing gain per subcarrier."""
-        if not self.is_standard():
+        may_spread = self.carrier.station == "handset" and 30**12 % link.num_subcarriers == 0
+        is_spread = may_spread and isinstance(plain, DFTSpread) and not plain.centred
+        constellation = getattr(link.uncoded.mapper, "constellation", None)
+        known = "pi/2-bpsk" if link.bits_per_symbol == 1 and is_spread else "standard"
+        if constellation != known or not (
+            is_spread or (plain == PlainOFDM() and link.bits_per_symbol > 1)
+        ):
             return math.nan
-        link, carrier = self.link, self.carrier
-        symbols = link.transmitter.map(np.concatenate([piece.bits for piece in self.pieces]))
-        ideal = streams.as_numpy(link.transmitter.undistorted(symbols))
-        sizes, errors = (carrier.num_subcarriers, carrier.fft_size, self.prefixes), []
+        return EVM_LIMITS.get(link.bits_per_symbol, math.nan)
+
+    @functools.cached_property
+    def ideal(self) -> np.ndarray:
+        """The data subcarriers `[symbols, N]` that a standard receiver expects."""
+        transmitter = self.link.uncoded
+        symbols = transmitter.map(np.concatenate([piece.bits for piece in self.pieces]))
+        shaped = streams.as_numpy(transmitter.undistorted(symbols))
+        return shaped.reshape(-1, shaped.shape[-1]) / transmitter.waveform.shaping(self.link.grid)
+
+
+@dataclasses.dataclass(frozen=True)
+class StreamReading:
+    """The figures of the amplified pieces of a stream. Each is computed when it is asked for."""
+
+    meter: StreamMeter
+    outputs: list[np.ndarray]
+
+    @functools.cached_property
+    def powers(self) -> np.ndarray:
+        """In each bin of the meter's `frequency`."""
+        spectra = [abs(np.fft.fft(y, norm="forward")) ** 2 for y in self.outputs]
+        return np.fft.fftshift(np.mean(spectra, axis=0, dtype=float))
+
+    @property
+    def output_backoff_db(self) -> float:
+        return float(to_db(self.meter.link.amplifier.saturation**2 / self.powers.sum()))
+
+    def _shares(self, centres: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
+        """The share of the power in each square filter; NaN beyond the highest frequency."""
+        frequency, edges = (
+            self.meter.frequency,
+            np.array([centres - widths / 2, centres + widths / 2]),
+        )
+        bin_tops = frequency + (frequency[1] - frequency[0]) / 2
+        low, high = np.interp(edges, bin_tops, np.cumsum(self.powers) / self.powers.sum())
+        is_seen = abs(edges).max(axis=0) <= self.meter.highest_frequency
+        return np.where(is_seen, np.maximum(high - low, np.finfo(float).eps), np.nan)
+
+    @property
+    def aclr_db(self) -> np.ndarray:
+        """One figure per adjacent channel."""
+        carrier = self.meter.carrier
+        own = self._shares(np.zeros(1), carrier.measurement_bandwidth)
+        return to_db(own / self._shares(self.meter.offsets, carrier.adjacent_bandwidth))
+
+    def mask_margin_db(self, power_dbm: float) -> float:
+        """The least room below the emission mask, at this mean power."""
+        centres, widths, limits_dbm = emission_mask(self.meter.carrier)
+        return float(np.nanmin(limits_dbm - power_dbm - to_db(self._shares(centres, widths))))
+
+    def in_band_margin_db(self, power_dbm: float) -> float:
+        """The same for the unused resource blocks of a handset's slot; NaN if there are none."""
+        link, carrier = self.meter.link, self.meter.carrier
+        if carrier.station != "handset" or link.num_subcarriers == carrier.num_subcarriers:
+            return math.nan
+        powers = np.mean(abs(self._subcarriers(0)) ** 2, axis=0).reshape(-1, 12).sum(axis=1)
+        evm_limit = EVM_LIMITS.get(link.bits_per_symbol, EVM_LIMITS[2])
+        levels_db = to_db(powers / powers[link.slot.blocks].mean() + np.finfo(float).eps)
+        return float(np.min(in_band_limits_db(link.slot, evm_limit, power_dbm) - levels_db))
+
+    def _subcarriers(self, side: int) -> np.ndarray:
+        """All of the carrier's, from FFTs at the middle or at one end of the EVM window."""
+        carrier, prefixes = self.meter.carrier, self.meter.prefixes
+        early = round(prefixes[-1] * (1 + side * carrier.evm_window) / 2)
+        sizes = carrier.num_subcarriers, carrier.fft_size, prefixes
+        return np.concatenate([split(y, *sizes, early) for y in self.outputs])
+
+    @functools.cached_property
+    def _equalised(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """At each end of the EVM window: the zero-forcing gains, and the data behind them."""
+        link, ideal, ends = self.meter.link, self.meter.ideal, []
+        is_data = np.concatenate([piece.is_data for piece in self.meter.pieces])
+        first = 12 * link.slot.first_block if link.slot else 0
         for side in (-1, 1):
-            early = round(self.prefixes[-1] * (1 + side * carrier.evm_window) / 2)
-            got = np.concatenate([split(y, *sizes, early) for y in outputs])
-            gain = np.sum(got * ideal.conj(), axis=0) / np.sum(abs(ideal) ** 2, axis=0)
-            errors.append(np.mean(abs(got / gain - ideal) ** 2) / np.mean(abs(ideal) ** 2))
+            got = self._subcarriers(side)[is_data, first : first + link.num_subcarriers]
+            gains = np.sum(got * ideal.conj(), axis=0) / np.sum(abs(ideal) ** 2, axis=0)
+            ends.append((gains, got / gains))
+        return ends
+
+    @property
+    def evm(self) -> float:
+        """The worse of the two FFT timings; NaN where no standard receiver decodes the link."""
+        if math.isnan(self.meter.evm_limit):
+            return math.nan
+        ideal = self.meter.ideal
+        error = max(np.mean(abs(data - ideal) ** 2) for _, data in self._equalised)
         # Fitting the gains on these same symbols absorbs one symbol's worth of the error.
-        return math.sqrt(max(errors) * len(ideal) / (len(ideal) - 1))
+        return math.sqrt(error / np.mean(abs(ideal) ** 2) * len(ideal) / (len(ideal) - 1))
+
+    @property
+    def flatness_margin_db(self) -> float:
+        """The least room below a handset's limits on the ripple of the equaliser."""
+        if math.isnan(self.meter.evm_limit) or self.meter.carrier.station != "handset":
+            return math.nan
+        gains_db = to_db(abs(self._equalised[0][0]) ** 2)
+        quarter = len(gains_db) // 4
+        limits_db = SHAPED_RIPPLE_DB if self.meter.link.bits_per_symbol == 1 else RIPPLE_DB
+        return float(
+            np.min(np.subtract(limits_db, [np.ptp(gains_db[quarter:-quarter]), np.ptp(gains_db)]))
+        )

@@ -1,6 +1,7 @@
 """Keras layers. Each takes complex or I/Q signals, and answers in the form it was given."""
 
 from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.linear import LinearAmplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.amplifiers.memory_polynomial import (
     GeneralizedMemoryPolynomialAmplifier,
@@ -9,6 +10,7 @@ from keras_noma_papr.layers.amplifiers.memory_polynomial import (
 from keras_noma_papr.layers.amplifiers.modified_rapp import ModifiedRAPPAmplifier
 from keras_noma_papr.layers.amplifiers.predistorter import PredistortedAmplifier, Predistorter
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
+from keras_noma_papr.layers.amplifiers.reference import reference_amplifier
 from keras_noma_papr.layers.amplifiers.saleh import SalehAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
@@ -18,6 +20,10 @@ from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel, BroadcastChannel
 from keras_noma_papr.layers.demapper import QAMDemapper
+from keras_noma_papr.layers.impairments.base import Impairment
+from keras_noma_papr.layers.impairments.converters import DACQuantizer, IQImbalance
+from keras_noma_papr.layers.impairments.phase_noise import PhaseNoise
+from keras_noma_papr.layers.impairments.synchronisation import CarrierOffset, TimingOffset
 from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.layers.noma.decoder import SICNetDecoder
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
@@ -34,13 +40,19 @@ __all__ = [
     "BlockFading",
     "BroadcastChannel",
     "BussgangCompensator",
+    "CarrierOffset",
+    "DACQuantizer",
     "FadingChannel",
     "GeneralizedMemoryPolynomialAmplifier",
+    "IQImbalance",
+    "Impairment",
+    "LinearAmplifier",
     "LookUpTableAmplifier",
     "MemoryPolynomialAmplifier",
     "ModifiedRAPPAmplifier",
     "OFDMDemodulator",
     "OFDMModulator",
+    "PhaseNoise",
     "PowerNormalization",
     "PredistortedAmplifier",
     "Predistorter",
@@ -54,5 +66,7 @@ __all__ = [
     "SubcarrierDemapper",
     "SubcarrierMapper",
     "SuperpositionEncoder",
+    "TimingOffset",
     "calibrate",
+    "reference_amplifier",
 ]

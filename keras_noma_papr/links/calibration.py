@@ -1,5 +1,6 @@
 """Measures the constants that a link's transmitter and receivers store."""
 
+import math
 from collections.abc import Callable, Sequence
 
 from keras import ops
@@ -21,19 +22,31 @@ def calibrate_halves(
     transmitter: OFDMTransmitter, front_end: FrontEnd, receivers: Sequence[OFDMReceiver]
 ) -> None:
     grid = transmitter.grid
-    rows = CALIBRATION_SIZE // grid.num_subcarriers
-    symbols = transmitter.map(transmitter.layout.random_bits(max(CALIBRATION_SYMBOLS, rows), SEED))
+    rows = math.ceil(CALIBRATION_SIZE // grid.num_subcarriers / grid.num_data_symbols)
+    fewest = math.ceil(CALIBRATION_SYMBOLS / grid.num_data_symbols)
+    symbols = transmitter.map(transmitter.layout.random_bits(max(fewest, rows), SEED))
 
     def in_pieces(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
         return ops.concatenate([function(x[n : n + rows]) for n in range(0, len(x), rows)])
 
+    def arriving(samples: Tensor) -> Tensor:
+        impaired = front_end.impair(samples, grid.framing, is_synchronised=True)
+        return grid.framing.demodulate(front_end.amplify(impaired))
+
     if hasattr(transmitter.encoder, "adapt"):  # it has a stored constant of its own
-        transmitter.encoder.adapt(symbols[:rows])
+        transmitter.encoder.adapt(transmitter.rotate(symbols[:rows]))
     encoded = in_pieces(lambda x: transmitter.encode(x)[0], symbols)
     transmitter.normalization.adapt(encoded)
     sent = transmitter.normalization(encoded)
-    arrived = in_pieces(lambda x: grid.framing.demodulate(front_end(transmitter.modulate(x))), sent)
+    arrived = in_pieces(lambda x: arriving(transmitter.modulate(x)), sent)
     is_distorted = transmitter.waveform.undistorted() is not transmitter.waveform
     undistorted = transmitter.undistorted(symbols) if is_distorted else encoded
+    data, arrived_data, ideal = [
+        ops.reshape(x, (-1, *x.shape[-2:])) for x in (sent, grid.data_of(arrived), undistorted)
+    ]
     for receiver in receivers:
-        receiver.calibrate(sent, arrived, undistorted, front_end.amplifier.has_memory)
+        receiver.calibrate(data, arrived_data, ideal, front_end.amplifier.has_memory)
+        if receiver.channel_knowledge == "pilots":
+            receiver.calibrate_pilots(
+                arrived if grid.slot else arriving(transmitter.pilot_symbol())
+            )

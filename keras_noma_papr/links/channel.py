@@ -8,20 +8,27 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel, check_user_snrs
-from keras_noma_papr.ops.iq import multiply
+from keras_noma_papr.layers.impairments.base import Impairment
+from keras_noma_papr.links.front_end import own_impairments
+from keras_noma_papr.ops.iq import multiply, squared_magnitude
 from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.receivers.observation import Observation
-from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.waveforms.grid import Grid
 
 # What a receiver in fading is given, for each kind of channel knowledge.
 CHANNEL_INPUTS = {"perfect": "channel_response", "noisy": "channel_estimate", "pilots": "pilots"}
 
+# Beyond this share of the signal, interference is no longer well described as Gaussian noise.
+MAX_INTERFERENCE = 0.02
+
 
 class Channel(NoiseChannel):
-    """Fading and noise on the way to each user. It alone knows the SNR.
+    """Fading, receive impairments and noise on the way to each user. It alone knows the SNR.
 
     The receivers read only the subcarriers, and multipath within the prefix multiplies each by a
     gain. So it takes the FFT for them, once for all users and SNRs, and acts on the subcarriers.
+    In a slot, the interference from Doppler within a symbol and from paths beyond the prefix is
+    added as noise.
 
     Args:
         grid: `None` for a link without OFDM.
@@ -37,19 +44,27 @@ class Channel(NoiseChannel):
         fading: FadingChannel | None,
         knowledge: str = "perfect",
         estimation_error_db: float = -20.0,
+        impairments: Sequence[Impairment] = (),
         **kwargs: Any,
     ) -> None:
         self.__dict__["num_users"] = num_users
         super().__init__(snr_db, 1, None, train_snr_db, **kwargs)
-        self.grid = grid
+        self.grid: Any = grid
         self.fading: Any = None if fading is None else _own_copy(fading, grid)
-        known = ["perfect"] if fading is None else CHANNEL_INPUTS
+        self.is_slot = bool(grid and grid.slot)
+        known = ["perfect"] if fading is None and not self.is_slot else CHANNEL_INPUTS
         self.knowledge = checks.one_of("channel_knowledge", knowledge, known)
         if grid and fading and knowledge == "pilots" and fading.max_delay is None:
             what = '"perfect" for a channel whose subcarriers fade independently'
             raise ValueError(checks.expected("channel_knowledge", what, knowledge))
         self.estimation_error_db = checks.number(
             "estimation_error_db", estimation_error_db, -200, 30
+        )
+        self.impairments = (
+            [] if grid is None else own_impairments("receive_impairments", impairments, grid)
+        )
+        self.interference = (
+            _interference(self.fading, grid) if self.fading and self.is_slot else 0.0
         )
         self.built = True
 
@@ -63,21 +78,45 @@ class Channel(NoiseChannel):
 
     @property
     def needs(self) -> tuple[str, ...]:
-        if self.fading is None:
+        if self.fading is None and self.knowledge == "perfect":
             return ()
         return (CHANNEL_INPUTS[self.knowledge], *["noise_power"] * (self.grid is not None))
 
     def subcarriers(self, samples: Tensor) -> Tensor:
         return samples if self.grid is None else self.grid.framing.demodulate(samples)
 
+    def at_antennas(self, subcarriers: Tensor) -> Tensor:
+        if self.grid is None or self.grid.num_receive_antennas == 1:
+            return subcarriers
+        return ops.stack([subcarriers] * self.grid.num_receive_antennas, self.grid.antenna_axis)
+
     def fade(self, subcarriers: Tensor, pilot: Tensor) -> Observation:
         """What reaches one user before the noise. `pilot` is a separate pilot symbol, if any."""
+        x = self.at_antennas(subcarriers)
         if self.fading is None:
-            return Observation(subcarriers)
-        faded, response = self.fading.fade(subcarriers)
-        if pilot is None:
-            return Observation(faded, response=response)
-        return Observation(faded, pilots=multiply(response, pilot))
+            return Observation(self._impair(x))
+        if self.is_slot:
+            response = ops.broadcast_to(self.fading.slot_response(ops.shape(x)[:-1]), ops.shape(x))
+            faded = multiply(x, response)
+        else:
+            faded, response = self.fading.fade(x)
+        seen = Observation(self._impair(faded))
+        if self.interference:
+            power = ops.mean(squared_magnitude(subcarriers), axis=(-2, -1), keepdims=True)
+            power = power if x is subcarriers else ops.expand_dims(power, -1)
+            seen = seen._replace(noise_power=self.interference * power)
+        if pilot is not None:
+            return seen._replace(pilots=self._impair(multiply(response, pilot)))
+        is_estimated = self.is_slot and self.knowledge == "pilots"
+        return seen if is_estimated else seen._replace(response=response)
+
+    def _impair(self, subcarriers: Tensor) -> Tensor:
+        if not self.impairments:
+            return subcarriers
+        samples = self.grid.framing.modulate(subcarriers)
+        for impairment in self.impairments:
+            samples = impairment.impair(samples, self.grid.framing)
+        return self.subcarriers(samples)
 
     def add_noise(
         self, users: Sequence[Observation], snr_db: Tensor, training: bool
@@ -94,6 +133,7 @@ class Channel(NoiseChannel):
         def noisy(x: Tensor, power: Tensor, width: int | None = None) -> Tensor:
             return x + self.noise((*ops.shape(x)[:-2], width or x.shape[-2]), power)
 
+        power = power if clean.noise_power is None else power + clean.noise_power
         seen = clean._replace(values=noisy(clean.values, power), noise_power=power)
         if clean.pilots is not None:
             return seen._replace(pilots=noisy(clean.pilots, power))
@@ -114,8 +154,8 @@ def _own_copy(fading: Any, grid: Grid | None) -> Any:
     """A link multiplies each subcarrier by a gain, so the prefix must cover the longest delay."""
     what = 'a FadingChannel, such as BlockFading() or SionnaChannel("TDL-A", delay_spread=100e-9)'
     fading = checks.instance("fading", fading, FadingChannel, what)
-    fading = fading.for_link(grid and grid.subcarrier_spacing)
-    if grid and fading.max_delay:
+    fading = fading.for_link(grid)
+    if grid and fading.max_delay and not grid.slot:
         spacing = grid.subcarrier_spacing or getattr(fading, "subcarrier_spacing", None)
         if spacing is None:
             what = "in hertz, such as 30e3, for a link over multipath"
@@ -125,3 +165,16 @@ def _own_copy(fading: Any, grid: Grid | None) -> Any:
             what = f"at least {needed}, to cover the longest delay of {fading.max_delay:.3g} s"
             raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
     return fading
+
+
+def _interference(fading: FadingChannel, grid: Any) -> float:
+    """The share of a slot's power that leaks between subcarriers and between symbols."""
+    duration = 1 / grid.subcarrier_spacing
+    from_doppler = (math.pi * fading.max_doppler * duration) ** 2 / 6
+    total = from_doppler + fading.power_beyond(grid.slot.symbol_duration - duration, duration)
+    if total > MAX_INTERFERENCE:
+        raise ValueError(
+            "Expected a `fading` whose speed and delay spread suit the slot's subcarrier spacing. "
+            f"Received: one that turns {total:.0%} of the signal into interference"
+        )
+    return total

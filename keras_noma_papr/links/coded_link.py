@@ -13,6 +13,7 @@ class CodedLink(Link):
 
     Each user has a code of its own, and an example is one codeword per user. A whole block counts
     as a symbol, so in `evaluation.error_rates` the `ser` and `user_ser` are block error rates.
+    It is the same as giving the link a `code`, except that the link is shared.
 
     Args:
         link: The link that carries the codewords. It is shared, not copied: so are its SNR and
@@ -35,9 +36,10 @@ class CodedLink(Link):
     ) -> None:
         super().__init__(**kwargs)
         self.link = checks.instance("link", link, Link, "a link, such as OFDMLink()")
+        checks.one_of("link.code", link.code, [None])
         code = LDPC(code_rate, uses_per_codeword, iterations)
         self.__dict__.update(code.arguments())
-        parts = link.transmitter, link.front_end, link.channel, link.receivers
+        parts = link.uncoded, link.front_end, link.channel, link.receivers
         self.assemble(
             *parts,
             needs=link.needs,
@@ -49,7 +51,7 @@ class CodedLink(Link):
 
     def __dir__(self) -> list[str]:
         # Keras saves what it finds here, and format 1 has the shared parts under `link`.
-        shared = ("amplifier", "back_off", "encoder", "fading", "front_end")
+        shared = ("amplifier", "back_off", "encoder", "fading", "front_end", "impairments")
         return [name for name in super().__dir__() if name not in shared]
 
     def replace(self, **changes: Any) -> Self:

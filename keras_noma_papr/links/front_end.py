@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from keras import ops
@@ -8,7 +9,10 @@ from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.layers.impairments.base import Impairment
+from keras_noma_papr.ops.framing import Framing
+from keras_noma_papr.ops.iq import in_form_of, to_iq
+from keras_noma_papr.waveforms.grid import Grid
 
 
 def check_backoff(value: Any) -> float:
@@ -16,10 +20,18 @@ def check_backoff(value: Any) -> float:
 
 
 class FrontEnd(Layer):
-    """From the transmitter's samples of power 1 to those on the antenna: back-off and amplifier."""
+    """From the transmitter's samples of power 1 to those on the antenna.
+
+    The impairments come first, as a converter and a modulator do; then back-off and amplifier.
+    """
 
     def __init__(
-        self, grid: Grid, amplifier: Amplifier | None, input_backoff_db: float, **kwargs: Any
+        self,
+        grid: Grid,
+        amplifier: Amplifier | None,
+        input_backoff_db: float,
+        impairments: Sequence[Impairment],
+        **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.grid, self.back_off = grid, BackOff(check_backoff(input_backoff_db))
@@ -28,24 +40,46 @@ class FrontEnd(Layer):
         self.amplifier = checks.instance("amplifier", amplifier, Amplifier, what)
         if amplifier.sample_rate is not None:
             _check_spacing(grid, amplifier.sample_rate)
+        self.impairments = own_impairments("impairments", impairments, grid)
         self.built = True
 
     def call(self, samples: Tensor) -> Tensor:
-        if not self.amplifier.has_memory:
-            return self.drive(samples)
-        # Behind its prefix a symbol is periodic, so memory acts on the symbol alone.
-        amplified = self.drive(self.grid.framing.symbols(samples), self.grid.sample_rate)
-        return ops.concatenate([amplified, amplified], -2)[..., -self.grid.num_samples :, :]
+        return self.amplify(self.impair(samples, self.grid.framing))
 
-    def drive(self, x: Tensor, sample_rate: float | None = None) -> Tensor:
-        """The same for any periodic signal of power 1, at any rate."""
-        scaled = self.back_off(x) * self.amplifier.input_saturation
-        return self.amplifier.at_rate(scaled, sample_rate)
+    def impair(self, x: Tensor, framing: Framing, is_synchronised: bool = False) -> Tensor:
+        """With `is_synchronised`, without the offsets that a test receiver would remove."""
+        for impairment in self.impairments:
+            if not (is_synchronised and impairment.is_synchronisation_error):
+                x = in_form_of(x, impairment.impair(to_iq(x), framing))
+        return x
+
+    def amplify(self, samples: Tensor) -> Tensor:
+        if not self.amplifier.has_memory or self.grid.slot:
+            return self.drive(samples, self.grid.sample_rate)
+        # Behind its prefix a symbol is periodic, so memory acts on the symbol alone.
+        amplified = self.drive(self.grid.framing.symbols(to_iq(samples)), self.grid.sample_rate)
+        repeated = ops.concatenate([amplified, amplified], -2)[..., -self.grid.num_samples :, :]
+        return in_form_of(samples, repeated)
+
+    def drive(self, x: Tensor, sample_rate: float | None) -> Tensor:
+        """Back-off and amplifier, for any periodic signal of power 1 at any rate."""
+        scaled = to_iq(self.back_off(x)) * self.amplifier.input_saturation
+        return in_form_of(x, self.amplifier.at_rate(scaled, sample_rate))
+
+
+def own_impairments(name: str, impairments: Any, grid: Grid) -> list[Impairment]:
+    what = "a list of impairments, such as [DACQuantizer(8)]"
+    given = [
+        checks.instance(name, x, Impairment, what)
+        for x in checks.instance(name, impairments, Sequence, what)
+    ]
+    return [own.for_link(grid.framing, grid.subcarrier_spacing) for own in given]
 
 
 def _check_spacing(grid: Grid, rate: float) -> None:
     """The amplifier's sample rate must hold the band and its two neighbours."""
-    low, high = (rate / (n * grid.num_subcarriers) for n in (checks.MAX_OVERSAMPLING, 3))
+    span = grid.num_subcarriers + abs(grid.framing.offset) * 2 / 3
+    low, high = (rate / (n * span) for n in (checks.MAX_OVERSAMPLING, 3))
     if not low <= (grid.subcarrier_spacing or 0) <= high:
         what = (
             f"from {low:.6g} to {high:.6g} Hz, for {grid.num_subcarriers} subcarriers through an "

@@ -1,6 +1,6 @@
 """The one link: a transmitter, a front end, a channel, and a receiver for each user."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
 import keras
@@ -21,12 +21,15 @@ from keras_noma_papr.links.trainable import BitModel
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.weighted_user import UserWeights, WeightedUserLoss
 from keras_noma_papr.metrics import BitErrorRate, UserErrorRate
-from keras_noma_papr.ops.iq import to_iq
+from keras_noma_papr.ops.iq import divide
 from keras_noma_papr.ops.messages import decided_bit_logits
+from keras_noma_papr.ops.power import bussgang_gain, mean_power
+from keras_noma_papr.receivers.decoding import DecodingReceiver
 from keras_noma_papr.receivers.observation import Observation
-from keras_noma_papr.transmitters.codes import LDPC, Codec
-from keras_noma_papr.transmitters.pilots import pilot_subcarriers
+from keras_noma_papr.transmitters.codes import LDPC, CodedTransmitter, codec_for
 from keras_noma_papr.transmitters.records import Transmission
+
+SET_BY_SLOT = ("num_subcarriers", "cyclic_prefix", "subcarrier_spacing")
 
 
 class Arrival(NamedTuple):
@@ -49,7 +52,7 @@ class Link(BitModel, CalibratesItself):
         needs: What the receiver is given beyond its own samples. Results name it.
     """
 
-    fixed = ("transmitter", "front_end", "channel", "receivers", "amplifier", "waveform", "grid")
+    fixed = ("transmitter", "receiver", "front_end", "channel", "receivers", "back_off", "grid")
     how_to_change = "Use `link.replace(...)`, which gives a new link with the learned weights."
 
     def assemble(
@@ -67,7 +70,7 @@ class Link(BitModel, CalibratesItself):
         pilot_period: int = 14,
     ) -> None:
         """Joins the parts, and calibrates and compiles the link. Each constructor ends with it."""
-        self.transmitter = transmitter
+        self.uncoded = transmitter  # the transmitter behind the code, if there is one
         self.front_end: Any = front_end
         self.channel, self.receivers = channel, list(receivers)
         self.grid: Any = channel.grid
@@ -75,12 +78,12 @@ class Link(BitModel, CalibratesItself):
         checks.instance("penalties", penalties, Sequence, "a list of losses")
         self.penalty_layers = [SignalPenalty(own_copy(loss, front_end)) for loss in penalties]
         self.weight_store: Any = weight_store
-        self.code, self.codec = code, None if code is None else Codec(code, transmitter.layout)
+        self.code = checks.instance("code", code, LDPC | None, "an LDPC")
+        self.codec: Any = code and codec_for(code, transmitter.layout)
         self.layout = (self.codec or transmitter).layout
-        self.output_kind, self.pilot_period = (
-            output,
-            checks.integer("pilot_period", pilot_period, 2),
-        )
+        self.has_pilot_symbol = bool(self.grid) and not self.grid.slot and "pilots" in self.needs
+        self.output_kind = output
+        self.pilot_period = checks.integer("pilot_period", pilot_period, 2)
         channel.after_change = self._store_noise_power
         if front_end is not None:
             front_end.back_off.after_change = self.calibrate
@@ -92,26 +95,47 @@ class Link(BitModel, CalibratesItself):
     # The signal's way through the parts.
 
     def send(self, bits: Tensor) -> Transmission:
-        return self.transmitter.send(bits if self.codec is None else self.codec.encode(bits))
+        return self.uncoded.send(bits if self.codec is None else self.codec.encode(bits))
 
     def emission(self, bits: Tensor, tap: str) -> Tensor:
-        """The samples that leave the `"transmitter"` or the `"amplifier"`, for measurements."""
-        samples = self.send(bits).samples
-        return samples if tap == "transmitter" else self.amplify(samples)
+        """What leaves the `"transmitter"` or the `"amplifier"`, from bits already coded."""
+        samples = self.on_air(self.uncoded.send(bits).samples, self.pilot)
+        if tap == "transmitter":
+            return samples
+        return self.front_end.amplify(
+            self.front_end.impair(samples, self.grid.framing, is_synchronised=True)
+        )
+
+    def is_pilot_row(self, num_rows: Tensor) -> Tensor:
+        """Which of so many symbols in a row are the separate pilot."""
+        place = self.pilot_period // 2 if self.has_pilot_symbol else -1
+        return ops.equal(ops.arange(num_rows) % self.pilot_period, place)
+
+    def on_air(self, rows: Tensor, pilot: Callable[[], Tensor]) -> Tensor:
+        """Symbols `[B, ...]` as they are sent, with a separate pilot in its share of the rows."""
+        if not self.has_pilot_symbol or len(rows.shape) < 3:
+            return rows
+        is_pilot = self.is_pilot_row(ops.shape(rows)[0])
+        return ops.where(ops.reshape(is_pilot, (-1, *[1] * (len(rows.shape) - 1))), pilot(), rows)
 
     def propagate(self, bits: Tensor, training: bool = False) -> Arrival:
         """All that happens before the noise. Evaluation does this once for all SNR points."""
         sent = self.send(bits)
         radiated = self.amplify(sent.samples)
-        self._penalise("transmitter", sent.samples)
-        self._penalise("amplifier", radiated)
-        arriving, pilot, users = self.channel.subcarriers(radiated), self._arriving_pilot(), []
+        arriving, users = self.channel.subcarriers(radiated), []
+        pilot = self.amplify(self.pilot()) if self.has_pilot_symbol else None
+        self._penalise("transmitter", lambda: self.on_air(sent.samples, self.pilot))
+        self._penalise("amplifier", lambda: self.on_air(radiated, lambda: pilot))
+        self._penalise("error_vector", lambda: self._error_vector(sent, arriving))
+        arriving_pilot = None if pilot is None else self.channel.subcarriers(pilot)
         for receiver in self.receivers:
-            seen = self.channel.fade(arriving, pilot)._replace(
+            seen = self.channel.fade(arriving, arriving_pilot)._replace(
                 side_information=sent.side_information
             )
             if training and self.front_end is not None:
-                gain = receiver.compensator.current_gain(sent.subcarriers, arriving, training)
+                gain = receiver.compensator.current_gain(
+                    sent.subcarriers, self.grid.data_of(arriving), training
+                )
                 seen = seen._replace(gain=gain)
             users.append(seen)
         compares = any(loss.tap == "symbol_error" for loss in self.penalties)
@@ -135,8 +159,8 @@ class Link(BitModel, CalibratesItself):
     def _demap(self, receiver: Any, seen: Observation, sent: Tensor) -> Tensor:
         symbols, error_power = receiver.estimate(seen)
         if sent is not None:
-            self._penalise("symbol_error", symbols - sent)
-        return receiver.demapper(symbols, noise_power=error_power)
+            self._penalise("symbol_error", lambda: symbols - sent)
+        return receiver.demap(symbols, error_power)
 
     def _detect_blocks(self, users: Sequence[Observation], output: str) -> Tensor:
         columns = [
@@ -158,26 +182,24 @@ class Link(BitModel, CalibratesItself):
 
     def pilot(self) -> Tensor:
         """The pilot symbol `[1, samples, 2]`, to send like the transmitter's output."""
-        return self.transmitter.modulate(to_iq(pilot_subcarriers(self.grid.num_subcarriers)))
+        return self.uncoded.pilot_symbol()
 
-    def _arriving_pilot(self) -> Tensor:
-        if self.grid is None or "pilots" not in self.needs:
-            return None
-        return self.channel.subcarriers(self.amplify(self.pilot()))
+    def _error_vector(self, sent: Transmission, arriving: Tensor) -> Tensor:
+        """What a standard receiver finds wrong with the subcarriers, relative to their power."""
+        ideal, data = self.uncoded.undistorted(sent.symbols), self.grid.data_of(arriving)
+        return (divide(data, bussgang_gain(ideal, data)) - ideal) * ops.rsqrt(mean_power(ideal))
 
-    def _penalise(self, tap: str, signal: Tensor) -> None:
+    def _penalise(self, tap: str, signal: Callable[[], Tensor]) -> None:
         for layer in self.penalty_layers:
             if layer.loss.tap == tap:
-                layer(signal)
+                layer(signal())
 
     # Settings, and the constants that follow from them.
 
     def calibrate(self) -> None:
         """Measures the stored constants anew. `fit` and every change of a setting end with this."""
         if self.front_end is not None:
-            calibrate_halves(self.transmitter, self.front_end, self.receivers)
-        if (pilot := self._arriving_pilot()) is not None:
-            self.receivers[0].estimator.pilot.assign(pilot[0])
+            calibrate_halves(self.uncoded, self.front_end, self.receivers)
 
     def _store_noise_power(self) -> None:
         """Lets the receivers store the noise power that they assume when used alone."""
@@ -218,34 +240,48 @@ class Link(BitModel, CalibratesItself):
         return [layer.loss for layer in self.penalty_layers]
 
     @property
+    def transmitter(self) -> Any:
+        return self.uncoded if self.code is None else CodedTransmitter(self.uncoded, self.code)
+
+    @property
     def receiver(self) -> Any:
-        if self.channel.num_users is None:
-            return self.receivers[0]
-        return lambda user: self.receivers[checks.integer("user", user, 0, len(self.receivers) - 1)]
+        return self._receiver_of if self.channel.num_users else self._receiver_of(0)
+
+    def _receiver_of(self, user: int) -> Any:
+        own = self.receivers[checks.integer("user", user, 0, len(self.receivers) - 1)]
+        if self.code is None:
+            return own
+        coded = self.codec.coded
+        return DecodingReceiver(own, self.code, coded.bits_per_user, coded.bits_per_symbol, user)
 
     @property
     def rate(self) -> float:
         """Information bits per channel use, after side information, the prefix and pilots."""
-        sent = self.transmitter.layout.num_bits
+        sent = self.uncoded.layout.num_bits
         code_rate = self.num_bits / (sent * (self.code.uses_per_codeword if self.code else 1))
-        share = code_rate * (1 - ("pilots" in self.needs) / self.pilot_period)
+        has_pilot_rows = "pilots" in self.needs and not self.channel.is_slot
+        share = code_rate * (1 - has_pilot_rows / self.pilot_period)
         if self.grid is None:
             return share * sent / self.encoder.num_symbols
-        useful = sent - self.waveform.side_information_bits()
-        return share * useful / (self.grid.num_subcarriers + self.grid.cyclic_prefix)
+        useful = sent - self.grid.num_data_symbols * self.waveform.side_information_bits()
+        return share * useful / self.grid.num_channel_uses
 
     # Keras saves a part under the first of these names, in alphabetical order, that leads to it.
     amplifier = property(lambda self: self.front_end.amplifier)
     back_off = property(lambda self: self.front_end.back_off)
     bits_per_user = property(lambda self: self.encoder.bits_per_user)
     channel_knowledge = property(lambda self: self.channel.knowledge)
-    encoder = property(lambda self: getattr(self.transmitter, "mapper", self.transmitter).encoder)
+    encoder = property(lambda self: getattr(self.uncoded, "mapper", self.uncoded).encoder)
     fading = property(lambda self: self.channel.fading)
+    impairments = property(lambda self: list(self.front_end.impairments))
+    receive_impairments = property(lambda self: list(self.channel.impairments))
+    num_receive_antennas = property(lambda self: self.grid.num_receive_antennas)
+    slot = property(lambda self: self.grid.slot)
     num_bits = property(lambda self: self.layout.num_bits)
     num_symbols = property(lambda self: self.encoder.num_symbols)
     output = property(lambda self: self.output_kind)
     train_snr_db = property(lambda self: self.channel.train_snr_db)
-    waveform = property(lambda self: self.transmitter.waveform)
+    waveform = property(lambda self: self.uncoded.waveform)
     bits_per_symbol = property(lambda self: self.grid.bits_per_symbol)
     cyclic_prefix = property(lambda self: self.grid.cyclic_prefix)
     num_subcarriers = property(lambda self: self.grid.num_subcarriers)
@@ -260,7 +296,7 @@ class Link(BitModel, CalibratesItself):
         """The layers that hold learned weights or a codebook, by the argument that makes them."""
         parts: dict[str, list[Any]] = {}
         if self.grid is not None:
-            parts["waveform"] = [self.transmitter.encoder, *(own.decoder for own in self.receivers)]
+            parts["waveform"] = [self.uncoded.encoder, *(own.decoder for own in self.receivers)]
         if self.channel.num_users:
             detectors = [own.demapper.receiver if self.grid else own for own in self.receivers]
             parts["constellation"] = [self.encoder]
@@ -277,6 +313,8 @@ class Link(BitModel, CalibratesItself):
         that the weights do not fit are refused.
         """
         arguments = self.arguments()
+        if "slot" in changes:  # it brings its own sizes and pilots
+            arguments |= dict.fromkeys((*SET_BY_SLOT, "channel_knowledge"))
         if "amplifier" in arguments and self.amplifier.weights:
             arguments["amplifier"] = self.amplifier.from_config(self.amplifier.get_config())
         link = type(self)(**{**arguments, "name": self.name, **changes})

@@ -9,6 +9,7 @@ from keras_noma_papr.links.link import Link
 from keras_noma_papr.losses.weighted_user import UserWeights
 from keras_noma_papr.ops.messages import check_shares
 from keras_noma_papr.receivers.detectors import Detector, SICNet
+from keras_noma_papr.transmitters.codes import LDPC
 from keras_noma_papr.transmitters.constellations import Constellation, LearnedConstellation
 from keras_noma_papr.transmitters.superposition import NOMATransmitter
 
@@ -49,6 +50,7 @@ class NOMALink(Link):
             or `"pilots"`: a symbol of power 1 for each gain, received with the user's own noise.
         estimation_error_db: The power of the noise on a `"noisy"` response.
         pilot_period: One block in this many is a pilot, which lowers `rate`.
+        code: An `LDPC`, whose `uses_per_codeword` counts blocks.
 
     Attributes:
         encoder: The `SuperpositionEncoder`, with its `codebook`.
@@ -73,6 +75,7 @@ class NOMALink(Link):
         channel_knowledge: str = "perfect",
         estimation_error_db: float = -20.0,
         pilot_period: int = 14,
+        code: LDPC | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -88,6 +91,7 @@ class NOMALink(Link):
             [self.detector.receiver(encoder, user, **options) for user in range(count)],
             needs=self.detector.needs,
             weight_store=weight_store(user_weights, count),
-            output=output,
+            code=code,
+            output="bits" if code else output,
             pilot_period=pilot_period,
         )

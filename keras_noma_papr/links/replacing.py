@@ -7,19 +7,16 @@ import keras
 from keras_noma_papr import checks
 from keras_noma_papr.framed import Framed
 from keras_noma_papr.losses.base import SignalLoss
-from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
 
 
 def own_copy(loss: SignalLoss, front_end: Any) -> SignalLoss:
     """A copy of a penalty, with the link's framing and its amplifier's saturation."""
     checks.instance("penalties", loss, SignalLoss, "a list of losses such as PAPRLoss()")
-    if isinstance(loss, Framed):
-        return loss.copy_for(front_end.grid.framing)
     known = (
-        {"saturation": front_end.amplifier.saturation}
-        if isinstance(loss, OutputBackOffLoss)
-        else {}
+        {"saturation": front_end.amplifier.saturation} if "saturation" in loss.arguments() else {}
     )
+    if isinstance(loss, Framed):
+        return loss.copy_for(front_end.grid.framing, **known)
     return loss.from_config(loss.get_config() | known)
 
 

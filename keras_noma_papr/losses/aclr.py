@@ -16,14 +16,17 @@ from keras_noma_papr.ops.power import leakage_db, sum_by_antenna
 from keras_noma_papr.ops.stream import symbol_window
 from keras_noma_papr.standards.nr import NRCarrier, check_carrier
 
+# The window's spectrum is sampled this often per subcarrier.
+FINE_STEPS = 16
+
 
 @register
 class ACLRLoss(ACPRLoss):
     """`weight` times the dB by which the ACLR on an NR carrier falls short, and 0 once it is met.
 
     It works on single symbols. Each bin of their mean spectrum counts with the share of it that
-    the stream's window would put into each of the standard's filters. A link with fewer
-    subcarriers than the carrier stands for it as a scale model, which trains faster.
+    the stream's window would put into each of the standard's filters. A slot lies where its
+    allocation is. Any other link is a scale model of the whole carrier, which trains faster.
 
     Args:
         carrier: An `NRCarrier`.
@@ -34,7 +37,7 @@ class ACLRLoss(ACPRLoss):
 
     >>> flat_spectrum = np.eye(1, 288, dtype="complex64")
     >>> round(float(ACLRLoss(standards.NRCarrier(), oversampling=4)(None, flat_spectrum)), 1)
-    45.0
+    45.2
     """
 
     def __init__(
@@ -61,29 +64,43 @@ class ACLRLoss(ACPRLoss):
         return -self.target_db
 
     def measure(self, x: Tensor) -> Tensor:
+        carrier = self.carrier
+        centres = np.r_[0, carrier.adjacent_offsets]
+        widths = np.where(centres, carrier.adjacent_bandwidth, carrier.measurement_bandwidth)
+        powers = self.filtered_powers(x, centres, widths)
+        return leakage_db(powers[:, 0], ops.max(powers[:, 1:], axis=1))
+
+    def filtered_powers(self, x: Tensor, centres: np.ndarray, widths: np.ndarray) -> Tensor:
+        """`[antennas, filters]`: the mean power in square filters on the carrier, in hertz."""
         framing = self.framing_of(x)
         if framing.band_share > 1 / 4:
             raise ValueError(checks.expected("oversampling", "4 or more", framing.oversampling))
-        bins = squared_magnitude(dft(framing.symbols(self.checked_for_prefix(x))))
-        bins = ops.sum(bins, axis=-2) if framing.is_stream else bins
-        spectra = sum_over_replicas(sum_by_antenna(bins, self.antenna_axes))
-        powers = ops.sum(spectra[:, None] * ops.convert_to_tensor(self._shares(framing)), axis=-1)
-        return leakage_db(powers[:, 0], ops.max(powers[:, 1:], axis=1))
+        bins = (
+            squared_magnitude(dft(framing.symbols(self.checked_for_prefix(x))))
+            / framing.symbol_size
+        )
+        bins = ops.mean(bins, axis=-2) if framing.is_stream else bins
+        counted = ops.concatenate([bins, ops.ones_like(bins[..., :1])], axis=-1)
+        sums = sum_over_replicas(sum_by_antenna(counted, self.antenna_axes))
+        return ops.matmul(sums[:, :-1] / sums[:, -1:], self._shares(framing, centres, widths).T)
 
-    def _shares(self, framing: Framing) -> np.ndarray:
-        """`[channels, bins]`, the carrier's own channel first."""
+    def _shares(self, framing: Framing, centres: np.ndarray, widths: np.ndarray) -> np.ndarray:
+        """`[filters, bins]`."""
         carrier, size = self.carrier, self.carrier.fft_size
         window = symbol_window(size + carrier.prefixes[-1], self.crossfade)
-        leakage = abs(np.fft.fftshift(np.fft.fft(window, 16 * size))) ** 2
+        leakage = abs(np.fft.fftshift(np.fft.fft(window, FINE_STEPS * size))) ** 2
         below = (np.cumsum(leakage) - leakage / 2) / leakage.sum()
-        # Frequencies are in the carrier's subcarriers, of which a bin may stand for several.
-        scale = carrier.num_subcarriers / len(framing.band)
+        # Frequencies are in the carrier's subcarriers. In a scale model, a bin stands for several.
+        scale, middle = (
+            carrier.num_subcarriers / len(framing.band),
+            framing.band[len(framing.band) // 2],
+        )
+        scale, middle = (1, 0) if framing.is_stream else (scale, middle)
         within = (np.arange(np.ceil(scale)) + 0.5) / np.ceil(scale)
-        middle = framing.band[len(framing.band) // 2]
         tones = (
             scale * np.add.outer(np.subtract(centred(framing.symbol_size), middle), within) - 0.5
         )
-        centres, half = np.r_[0, carrier.adjacent_offsets], carrier.measurement_bandwidth / 2
-        edges = np.add.outer([-half, half], centres) / carrier.subcarrier_spacing
-        low, high = np.interp(16 * np.subtract.outer(edges, tones), centred(16 * size), below)
+        edges = np.array([centres - widths / 2, centres + widths / 2]) / carrier.subcarrier_spacing
+        distances = FINE_STEPS * np.subtract.outer(edges, tones)
+        low, high = np.interp(distances, centred(FINE_STEPS * size), below)
         return (high - low).mean(axis=-1).astype("float32")

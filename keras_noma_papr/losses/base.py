@@ -18,8 +18,9 @@ class SignalLoss(Configurable, keras.losses.Loss, Trackable):
     `SignalPenalty` or a link, but not for a loss given to `compile`.
 
     Attributes:
-        tap: Where a link applies the loss: `"transmitter"`, `"amplifier"` for its output, or
-            `"symbol_error"` for the received symbols minus those sent.
+        tap: Where a link applies the loss: `"transmitter"`, `"amplifier"` for its output,
+            `"error_vector"` for the distortion of the subcarriers, or `"symbol_error"` for the
+            received symbols minus those sent.
     """
 
     tap = "transmitter"

@@ -17,7 +17,7 @@ class OutputBackOffLoss(SignalLoss):
 
     Args:
         target_db: The largest wanted ratio of saturated power to the batch's mean power.
-        saturation: The amplifier's largest output amplitude.
+        saturation: The amplifier's largest output amplitude. A link sets its own.
         weight: The factor on the loss.
 
     >>> round(float(OutputBackOffLoss(target_db=3)(None, np.full((1, 8), 0.1, "complex64"))), 3)

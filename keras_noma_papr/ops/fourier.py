@@ -57,7 +57,12 @@ def inverse_dft(
     """
     count = signal_length(signal_shape(x))
     size = size or count
-    return _transform(x, centred(count), range(-prefix, size), size, scale or size**-0.5)
+    return inverse_dft_bins(x, centred(count), size, scale or size**-0.5, prefix)
+
+
+def inverse_dft_bins(x: Tensor, bins: range, size: int, scale: float, prefix: int = 0) -> Tensor:
+    """The same from any range of frequency indices."""
+    return _transform(x, bins, range(-prefix, size), size, scale)
 
 
 def for_fft(iq: Tensor) -> Tensor:
@@ -108,6 +113,9 @@ def _spread(x: Tensor, indices: range, size: int) -> Tensor:
     if indices.start == 0 and len(indices) == size:
         return x
     gap = ops.zeros((*ops.shape(x)[:-1], size - len(indices)), x.dtype)
+    if indices.start > 0 or indices.stop <= 0:  # a band that lies to one side of DC
+        before, after = ops.split(gap, [indices.start % size], axis=-1)
+        return ops.concatenate([before, x, after], axis=-1)
     negative, others = ops.split(x, [-indices.start], axis=-1)  # its gradient is one copy
     return ops.concatenate([others, gap, negative], axis=-1)
 

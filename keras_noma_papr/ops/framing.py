@@ -9,7 +9,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
-from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
+from keras_noma_papr.ops.fourier import centred, dft_bins, inverse_dft_bins
 from keras_noma_papr.ops.iq import Shape, is_complex, signal_length, signal_shape
 
 # So many samples of so many rows do not agree by chance, within this share of their energy.
@@ -33,6 +33,7 @@ class Framing(Configurable):
             modulator takes just these.
         num_guard_carriers: Instead, the empty subcarriers `(below, above)` of a resource grid. The
             modulator takes the whole grid.
+        offset: The bins by which `num_subcarriers` are moved up from DC.
 
     >>> framing = Framing(4, cyclic_prefix=(10, 9), fft_size=128, num_subcarriers=72)
     >>> framing.num_samples, framing.band
@@ -44,6 +45,7 @@ class Framing(Configurable):
     fft_size: int | None = None
     num_subcarriers: int | None = None
     num_guard_carriers: Any = None
+    offset: int = 0
 
     def __post_init__(self) -> None:
         checked = {
@@ -60,8 +62,12 @@ class Framing(Configurable):
                 raise ValueError(checks.expected("num_guard_carriers", what, guards))
             guards = tuple(checks.integer("num_guard_carriers", count, 0) for count in guards)
             checked["num_guard_carriers"] = guards
+        reach = (self.fft_size or 0) if self.num_subcarriers else 0
+        checked["offset"] = checks.integer("offset", self.offset, -reach, reach)
         vars(self).update(checked)
-        if self.fft_size is not None and not 0 < len(self.band) <= self.fft_size:
+        if self.fft_size is not None and not 0 < len(self.band) <= self.fft_size - 2 * abs(
+            self.offset
+        ):
             what = f"large enough for the subcarriers and guard carriers of {self}"
             raise ValueError(checks.expected("fft_size", what, self.fft_size))
         if self.fft_size is not None and max(self.prefixes) > self.fft_size:
@@ -109,11 +115,16 @@ class Framing(Configurable):
         return self.num_subcarriers or self._bins
 
     @property
+    def grid_bins(self) -> range:
+        """Their frequency indices, with DC at 0."""
+        start = centred(self.grid_size).start + self.offset
+        return range(start, start + self.grid_size)
+
+    @property
     def band(self) -> range:
         """The frequency indices of the occupied band, with DC at 0."""
         below, above = self.num_guard_carriers or (0, 0)
-        grid = centred(self.grid_size)
-        return range(grid.start + below, grid.stop - above)
+        return range(self.grid_bins.start + below, self.grid_bins.stop - above)
 
     @property
     def band_share(self) -> float:
@@ -159,8 +170,13 @@ class Framing(Configurable):
         scale = len(self.band) ** -0.5
         prefixes = [self.oversampling * prefix for prefix in self.prefixes]
         if not self.is_stream:
-            return inverse_dft(subcarriers, self.symbol_size, scale, prefixes[0])
-        symbols, size = inverse_dft(subcarriers, self.symbol_size, scale), self.symbol_size
+            return inverse_dft_bins(
+                subcarriers, self.grid_bins, self.symbol_size, scale, prefixes[0]
+            )
+        symbols, size = (
+            inverse_dft_bins(subcarriers, self.grid_bins, self.symbol_size, scale),
+            self.symbol_size,
+        )
         axis = _time_axis(symbols)
         shape = tuple(ops.shape(symbols))
         joined = ops.reshape(
@@ -182,7 +198,7 @@ class Framing(Configurable):
     def demodulate(self, signal: Tensor) -> Tensor:
         """The inverse of `modulate`."""
         scale = len(self.band) ** 0.5 / self.symbol_size
-        return dft(self.symbols(signal), self.grid_size, scale)
+        return dft_bins(self.symbols(signal), self.grid_bins, scale)
 
 
 def check_prefix(value: Any) -> int | tuple[int, ...]:

@@ -19,11 +19,20 @@ SWEEP_LABELS = {
 
 
 def error_rates(results: Results[ErrorRates], ax: Axes = None, rate: str = "ber") -> Axes:
-    """Each user's `"ber"` or `"ser"` against the first user's SNR, with its confidence band."""
-    unit = {"ber": "Bit", "ser": "Symbol"}[checks.one_of("rate", rate, ("ber", "ser"))]
-    ax = axes(ax, "SNR (dB)", f"{unit} error rate")
-    for result, label, style in curves(results, ErrorRates, ax):
-        snr_db = result.snr_db.reshape(len(result.snr_db), -1)[:, 0]
+    """Each user's `"ber"`, `"ser"` or `"bler"` against the first user's SNR, with its interval.
+
+    The axis shows the peak SNR if all results are of links with an amplifier, and else `snr_db`.
+    """
+    units = {"ber": "Bit", "ser": "Symbol", "bler": "Block"}
+    ax = axes(
+        ax, ax.get_xlabel() if ax else "", f"{units[checks.one_of('rate', rate, units)]} error rate"
+    )
+    drawn = list(curves(results, ErrorRates, ax))
+    is_peak = all(result.peak_snr_db is not None for result, _, _ in drawn)
+    is_peak = is_peak and not ax.get_xlabel().startswith("SNR")  # as for the curves already there
+    for result, label, style in drawn:
+        snr_db = result.peak_snr_db if is_peak else result.snr_db
+        snr_db = snr_db.reshape(len(snr_db), -1)[:, 0]
         rates, intervals = (getattr(result, f"user_{rate}{end}") for end in ("", "_interval"))
         for user in range(rates.shape[1]):
             seen = rates[:, user] > 0
@@ -32,8 +41,9 @@ def error_rates(results: Results[ErrorRates], ax: Axes = None, rate: str = "ber"
             ax.semilogy(snr_db[seen], rates[seen, user], label=name, linestyle=line, **style)
             band = intervals[seen, user].T
             ax.fill_between(snr_db[seen], *band, color=style["color"], alpha=0.15, linewidth=0)
-        if rates.shape[1] > 1:
-            ax.set_xlabel("SNR of user 0 (dB)")
+        ax.set_xlabel(
+            f"{'Peak SNR' if is_peak else 'SNR'}{' of user 0' * (rates.shape[1] > 1)} (dB)"
+        )
     return with_legend(ax, loc="lower left")
 
 

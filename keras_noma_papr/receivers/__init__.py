@@ -1,5 +1,6 @@
 """From samples to logits: estimators, detectors and the receivers that hold them."""
 
 from keras_noma_papr.receivers.detectors import ExactMAP, HardSIC, SICNet
+from keras_noma_papr.receivers.estimators import LMMSE, Estimator, LeastSquares
 
-__all__ = ["ExactMAP", "HardSIC", "SICNet"]
+__all__ = ["LMMSE", "Estimator", "ExactMAP", "HardSIC", "LeastSquares", "SICNet"]

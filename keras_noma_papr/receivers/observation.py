@@ -8,6 +8,7 @@ class Observation(NamedTuple):
 
     Attributes:
         values: I/Q subcarriers, or the symbols of a link without OFDM.
+        noise_power: Before the noise is added, that of any interference.
         response: The channel's gain on each, and `response_error` the power of the noise on that.
         pilots: The subcarriers of a separate pilot symbol.
         gain: In training, the batch's Bussgang gain, in place of the stored one.

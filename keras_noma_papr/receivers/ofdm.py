@@ -7,15 +7,26 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.layers.base import Layer
+from keras_noma_papr.layers.base import Layer, on_leading_axes
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
 from keras_noma_papr.layers.demapper import QAMDemapper
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.ops.iq import TINY, conjugate, divide, multiply, squared_magnitude, to_iq
-from keras_noma_papr.ops.qam import checked_noise_power
-from keras_noma_papr.receivers.estimators import PilotEstimator
+from keras_noma_papr.ops.iq import (
+    TINY,
+    conjugate,
+    divide,
+    multiply,
+    pairs,
+    squared_magnitude,
+    to_iq,
+)
+from keras_noma_papr.ops.power import bussgang_gain
+from keras_noma_papr.ops.qam import MIN_NOISE_POWER, checked_noise_power
+from keras_noma_papr.receivers.estimators import LMMSE, Estimator
 from keras_noma_papr.receivers.observation import Observation
-from keras_noma_papr.waveforms.base import Grid, Waveform
+from keras_noma_papr.transmitters.pilots import pilots_of
+from keras_noma_papr.waveforms.base import Waveform
+from keras_noma_papr.waveforms.grid import Grid
 
 # What a receiver in fading takes, for each kind of channel knowledge.
 CHANNEL_INPUTS = {"perfect": "channel_response", "pilots": "pilots"}
@@ -40,13 +51,14 @@ class OFDMReceiver(Model):
     It undoes back-off and gain with constants that its link has stored in it. A call takes more by
     name: `side_information` from the transmitter, the `channel_response` of each subcarrier or
     the received samples of the `pilots`, and a `noise_power` in place of the one at the link's
-    `snr_db`.
+    `snr_db`. A slot holds its own pilots. With several antennas, samples are `[B, antennas, T]`.
 
     Args:
         waveform: Supplies the decoder.
         grid: The link's sizes.
         demapper: A layer from symbols and `noise_power` to logits, in place of QAM.
-        channel_knowledge: In fading, `"perfect"` or `"pilots"`.
+        channel_knowledge: `"perfect"` or `"pilots"`; or `None` where the channel has a gain of 1.
+        estimator_recipe: For pilots. By default `LMMSE()`.
     """
 
     def __init__(
@@ -55,6 +67,7 @@ class OFDMReceiver(Model):
         grid: Grid,
         demapper: keras.Layer | None = None,
         channel_knowledge: str | None = None,
+        estimator_recipe: Estimator | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -67,17 +80,28 @@ class OFDMReceiver(Model):
         self.channel_knowledge = checks.one_of(
             "channel_knowledge", channel_knowledge, (None, *CHANNEL_INPUTS)
         )
+        self.estimator_recipe, self.pilots = estimator_recipe, pilots_of(waveform, grid)
+        self.rotation = waveform.rotation(grid)
         if channel_knowledge == "pilots":
-            self.estimator = PilotEstimator(grid)
+            self.estimator = (estimator_recipe or LMMSE()).interpolator(grid, self.pilots)
+
+    @property
+    def channel_input(self) -> str | None:
+        """The argument that tells this receiver of the channel, if one does."""
+        has_own_pilots = self.grid.slot is not None and self.channel_knowledge == "pilots"
+        return None if has_own_pilots else CHANNEL_INPUTS.get(self.channel_knowledge or "")
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
-        specs = {"samples": keras.InputSpec("float32", (None, self.grid.num_samples, 2))}
+        grid, count = self.grid, self.grid.num_receive_antennas
+        antennas, symbols = [count] * (count > 1), [len(grid.framing.prefixes)] * bool(grid.slot)
+        specs = {"samples": keras.InputSpec("float32", (None, *antennas, grid.num_samples, 2))}
         if "side_information" in self.waveform.needs:
-            specs["side_information"] = keras.InputSpec("int32", (None,))
-        if self.channel_knowledge == "perfect":
-            shape = (None, self.grid.num_subcarriers, 2)
-            specs["channel_response"] = keras.InputSpec("float32", shape)
-        if self.channel_knowledge == "pilots":
+            shape = (None, grid.num_data_symbols) if grid.slot else (None,)
+            specs["side_information"] = keras.InputSpec("int32", shape)
+        if self.channel_input == "channel_response":
+            sizes = (None, *antennas, *symbols, grid.num_subcarriers, 2)
+            specs["channel_response"] = keras.InputSpec("float32", sizes)
+        if self.channel_input == "pilots":
             specs["pilots"] = specs["samples"]
         return specs
 
@@ -86,10 +110,13 @@ class OFDMReceiver(Model):
 
     def demodulate(self, samples: Tensor) -> Tensor:
         x = to_iq(samples, "samples")
-        if x.shape[-2] != self.grid.num_samples:
+        count, length = self.grid.num_receive_antennas, self.grid.num_samples
+        expected = (count, length) if count > 1 else (length,)
+        if tuple(x.shape[:-1])[-len(expected) :] != expected:
+            antennas = f"{count} antennas of " * (count > 1)
             raise ValueError(
-                f"Expected `samples` to hold one symbol of {self.grid.num_samples} samples. "
-                f"Received: {x.shape[-2]} samples"
+                f"Expected `samples` to end in {antennas}{length} samples. "
+                f"Received: shape={tuple(x.shape[:-1])}"
             )
         return self.grid.framing.demodulate(x)
 
@@ -102,19 +129,63 @@ class OFDMReceiver(Model):
                 f"`link.receiver(received, side_information=side)`. The waveform is {self.waveform}"
             )
         gain = self.compensator.current_gain() if seen.gain is None else seen.gain
-        response = multiply(self.constants.response.value, gain)
-        channel, noise_power = seen.response, seen.noise_power
-        if seen.pilots is not None:
-            channel, error_power = self.estimator(seen.pilots, noise_power)
+        response, noise_power = multiply(self.constants.response.value, gain), seen.noise_power
+        if self.channel_knowledge == "pilots" and (self.grid.slot or seen.pilots is not None):
+            channel, error_power = self._estimate_channel(seen, response)
             noise_power = noise_power + error_power * squared_magnitude(response)
-        if channel is not None:
             response = multiply(response, channel)
-        noise_power = noise_power / (squared_magnitude(response) + TINY)
-        noise_power = noise_power + self.constants.distortion_power
+        elif seen.response is not None:
+            response = multiply(response, self.grid.data_of(seen.response))
+        subcarriers, noise_power = self._equalise(
+            self.grid.data_of(seen.values), response, noise_power
+        )
         told = () if seen.side_information is None else (seen.side_information,)
-        symbols, error_power = self.decoder(divide(seen.values, response), noise_power, *told)
+        noise_power = noise_power + self.constants.distortion_power
+        symbols, error_power = self.decoder(subcarriers, noise_power, *told)
+        if self.rotation is not None:
+            symbols = multiply(symbols, pairs(self.rotation.conj()))
         missing = len(symbols.shape) - 1 - len(error_power.shape)
         return symbols, error_power[(None,) * missing]  # the axes that it has are the last ones
+
+    def _estimate_channel(self, seen: Observation, response: Tensor) -> tuple[Tensor, Tensor]:
+        """The channel's response on the data, and the power of its error."""
+        noise_power, expected = seen.noise_power, self.estimator.pilot.value
+        if self.grid.slot is None:
+            noise_power = ops.mean(noise_power / squared_magnitude(expected), -1, keepdims=True)
+            gains = ops.expand_dims(divide(seen.pilots, expected), -3)
+            channel, error_power = self.estimator(gains, noise_power[..., None])
+            return channel[..., 0, :, :], error_power[..., 0, :]
+        expected = multiply(self.pilots_in(multiply(expected, response)), pairs(self.pilots.values))
+        noise_power = noise_power * ops.mean(1 / squared_magnitude(expected))
+        noise_power = noise_power + self.constants.distortion_power
+        if len(noise_power.shape):
+            noise_power = ops.mean(noise_power, axis=-1, keepdims=True)
+        return self.estimator(divide(self.pilots_in(seen.values), expected), noise_power)
+
+    def pilots_in(self, subcarriers: Tensor) -> Tensor:
+        """The values on the pilots of a slot `[..., symbols, N]`, or on the tones of `[N]`."""
+        if len(subcarriers.shape) > 2:
+            subcarriers = ops.take(subcarriers, np.array(self.pilots.symbols, "int32"), axis=-3)
+        return ops.take(subcarriers, self.pilots.tones.astype("int32"), axis=-2)
+
+    def _equalise(
+        self, values: Tensor, response: Tensor, noise_power: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Unbiased estimates of the subcarriers and their noise power, with MMSE combining."""
+        if self.grid.num_receive_antennas == 1:
+            return divide(values, response), noise_power / (squared_magnitude(response) + TINY)
+        weights, axis = 1 / (noise_power + MIN_NOISE_POWER), self.grid.antenna_axis
+        matched = multiply(values, conjugate(response)) * weights[..., None]
+        precisions = ops.broadcast_to(squared_magnitude(response) * weights, ops.shape(values)[:-1])
+        precision: Tensor = sum(ops.unstack(precisions, values.shape[axis], axis + 1)) + TINY
+        return sum(ops.unstack(matched, axis=axis)) / precision[..., None], 1 / precision
+
+    def demap(self, symbols: Tensor, error_power: Tensor) -> Tensor:
+        if self.grid.slot is not None:  # one row of bits for the whole slot
+            shape = (*ops.shape(symbols)[:-3], symbols.shape[-3] * symbols.shape[-2])
+            error_power = ops.reshape(ops.broadcast_to(error_power, ops.shape(symbols)[:-1]), shape)
+            symbols = ops.reshape(symbols, (*shape, 2))
+        return self.demapper(symbols, noise_power=error_power)
 
     def call(
         self,
@@ -126,22 +197,24 @@ class OFDMReceiver(Model):
     ) -> Tensor:
         given = {"channel_response": channel_response, "pilots": pilots}
         names = [name for name, value in given.items() if value is not None]
-        needed = [CHANNEL_INPUTS[self.channel_knowledge]] if self.channel_knowledge else []
-        if names != needed and (needed or pilots is not None):
+        needed = [self.channel_input] if self.channel_input else []
+        if names != needed and (self.channel_knowledge or pilots is not None):
             raise ValueError(
-                f"Expected this receiver to be told of the channel by {needed or 'no pilots'}; see "
+                f"Expected this receiver to be told of the channel by {needed or 'nothing'}; see "
                 f"the link's `channel_knowledge`. Received: {names}"
             )
         noise_power = self.constants.noise_power if noise_power is None else noise_power
+        values, noise_power = self.demodulate(samples), checked_noise_power(noise_power)
+        if self.grid.slot is not None or self.grid.num_receive_antennas > 1:
+            noise_power = on_leading_axes("noise_power", noise_power, ops.shape(values)[:-1])
         seen = Observation(
-            self.demodulate(samples),
-            checked_noise_power(noise_power),
+            values,
+            noise_power,
             None if channel_response is None else to_iq(channel_response, "channel_response"),
             pilots=None if pilots is None else self.demodulate(pilots),
             side_information=side_information,
         )
-        symbols, error_power = self.estimate(seen)
-        return self.demapper(symbols, noise_power=error_power)
+        return self.demap(*self.estimate(seen))
 
     def calibrate(
         self, sent: Tensor, arrived: Tensor, undistorted: Tensor, has_memory: bool
@@ -166,3 +239,12 @@ class OFDMReceiver(Model):
         if not is_learned:
             errors = squared_magnitude(divide(arrived, response) - expected)
             self.constants.distortion_power.assign(ops.mean(ops.mean(errors, axis=0)))
+
+    def calibrate_pilots(self, arrived: Tensor) -> None:
+        """Stores what the front end made of the pilot symbol `[1, N]`, or of some slots' pilots."""
+        if self.grid.slot is None:
+            return self.estimator.pilot.assign(arrived[0])
+        response = multiply(self.constants.response.value, self.compensator.current_gain())
+        expected = multiply(self.pilots_in(response), pairs(self.pilots.values))
+        gain = bussgang_gain(expected, ops.mean(self.pilots_in(arrived), axis=0))
+        self.estimator.pilot.assign(ops.broadcast_to(gain, self.estimator.pilot.shape))

@@ -17,14 +17,15 @@ RESOURCE_BLOCKS = {
 }
 # TS 38.104 Table 6.6.3.2-1, and TS 38.101-1 clause 6.5.2.4.1 for power class 3.
 ACLR_LIMITS_DB = {"base_station": 45.0, "handset": 30.0}
-# By bits per symbol. TS 38.104 Table 6.5.2.2-1 and TS 38.101-1 Table 6.4.2.1-1 agree.
-EVM_LIMITS = {2: 0.175, 4: 0.125, 6: 0.08, 8: 0.035}
+# By bits per symbol. TS 38.104 Table 6.5.2.2-1 and TS 38.101-1 Table 6.4.2.1-1 agree; pi/2-BPSK is
+# the handset's alone.
+EVM_LIMITS = {1: 0.30, 2: 0.175, 4: 0.125, 6: 0.08, 8: 0.035}
 
 
 @register
 @dataclasses.dataclass(frozen=True)
 class NRCarrier(Configurable):
-    """One fully allocated carrier with the normal cyclic prefix, and the limits on its sender.
+    """One carrier with the normal cyclic prefix, and the limits on its sender.
 
     Args:
         bandwidth: The channel bandwidth in hertz, from 5e6 to 100e6.
@@ -46,8 +47,12 @@ class NRCarrier(Configurable):
         checks.one_of("station", self.station, ACLR_LIMITS_DB)
 
     @property
+    def num_resource_blocks(self) -> int:
+        return RESOURCE_BLOCKS[self.subcarrier_spacing][self.bandwidth]
+
+    @property
     def num_subcarriers(self) -> int:
-        return 12 * RESOURCE_BLOCKS[self.subcarrier_spacing][self.bandwidth]
+        return 12 * self.num_resource_blocks
 
     @property
     def guard_band(self) -> float:
@@ -66,11 +71,18 @@ class NRCarrier(Configurable):
 
     @property
     def measurement_bandwidth(self) -> float:
-        """The width in hertz of the square filter on each channel."""
+        """The width in hertz of the square filter on the carrier's own channel."""
         if self.station == "base_station":
             return self.num_subcarriers * self.subcarrier_spacing
         spacing = min(s for s, blocks in RESOURCE_BLOCKS.items() if self.bandwidth in blocks)
         return spacing * (12 * RESOURCE_BLOCKS[spacing][self.bandwidth] + 1)
+
+    @property
+    def adjacent_bandwidth(self) -> float:
+        """That on each adjacent channel. A base station's is the widest for its bandwidth."""
+        if self.station == "handset":
+            return self.measurement_bandwidth
+        return max(12 * blocks.get(self.bandwidth, 0) * s for s, blocks in RESOURCE_BLOCKS.items())
 
     @property
     def evm_window(self) -> float:

@@ -11,8 +11,9 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.ops.ofdm import demodulate, modulate
-from keras_noma_papr.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+from keras_noma_papr.waveforms.base import Coder, OnBase, PlainOFDM, Waveform
 from keras_noma_papr.waveforms.dft_spread import check_linear
+from keras_noma_papr.waveforms.grid import Grid
 from keras_noma_papr.waveforms.networks import ConvolutionalNetwork, dense_network
 
 # The last dense layer grows with the square of the subcarriers: 23 million weights at this size.
@@ -62,16 +63,12 @@ class _View:
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
-class _Autoencoder(Waveform):
+class _Autoencoder(OnBase):
     as_published: bool = False
     base: Waveform = dataclasses.field(default_factory=PlainOFDM)
 
     def __post_init__(self) -> None:
         check_linear("base", self.base)
-
-    @property
-    def needs(self) -> tuple[str, ...]:
-        return self.base.needs
 
     def _network(self, view: _View, last: keras.Layer) -> keras.Layer:
         """A built layer from I/Q `[B, view.length, 2]` through the `last` dense layer."""

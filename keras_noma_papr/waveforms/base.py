@@ -2,50 +2,14 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
-from keras_noma_papr.ops.framing import Framing
-
-# Twenty times the widest 5G carrier.
-MAX_SUBCARRIERS = 65_536
+from keras_noma_papr.waveforms.grid import Grid
 
 Coder = Callable[..., Any]
-
-
-@register
-@dataclasses.dataclass(frozen=True)
-class Grid(Configurable):
-    """The sizes that a link sets once for all its parts."""
-
-    num_subcarriers: int = 72
-    bits_per_symbol: int = 2
-    oversampling: int = 4
-    cyclic_prefix: int = 0
-    subcarrier_spacing: float | None = None
-
-    def __post_init__(self) -> None:
-        checks.integer("num_subcarriers", self.num_subcarriers, 1, MAX_SUBCARRIERS)
-        checks.integer("bits_per_symbol", self.bits_per_symbol)
-        checks.oversampling(self.oversampling)
-        checks.integer("cyclic_prefix", self.cyclic_prefix, 0, self.num_subcarriers)
-        if self.subcarrier_spacing is not None:
-            checks.positive("subcarrier_spacing", self.subcarrier_spacing)
-
-    @property
-    def sample_rate(self) -> float | None:
-        """Of the oversampled signal, in hertz, if the subcarrier spacing is given."""
-        if self.subcarrier_spacing is None:
-            return None
-        return self.subcarrier_spacing * self.num_subcarriers * self.oversampling
-
-    @property
-    def framing(self) -> Framing:
-        return Framing(self.oversampling, self.cyclic_prefix, self.num_subcarriers)
-
-    @property
-    def num_samples(self) -> int:
-        return self.framing.num_samples
 
 
 @dataclasses.dataclass(frozen=True)
@@ -81,6 +45,19 @@ class Waveform(Configurable):
         """`K`, the number of data symbols in one OFDM symbol."""
         return grid.num_subcarriers
 
+    def rotation(self, grid: Grid) -> np.ndarray | None:
+        """Complex factors `[K]` on the symbols before `encoder`, undone after `decoder`."""
+        return None
+
+    def shaping(self, grid: Grid) -> np.ndarray:
+        """The fixed gains `[N]` on the subcarriers, which the pilots get too."""
+        return np.ones(grid.num_subcarriers, "float32")
+
+    @property
+    def is_single_carrier(self) -> bool:
+        """Whether a slot has the low-PAPR pilots of DFT-s-OFDM, and not those of CP-OFDM."""
+        return False
+
     def side_information_bits(self) -> int:
         return 0
 
@@ -95,14 +72,28 @@ class PlainOFDM(Waveform):
     """One symbol on each subcarrier, with no PAPR reduction."""
 
 
-class TransmitterOnly(Waveform):
-    """A waveform that distorts its `base`, and is received as if it were that."""
+class OnBase(Waveform):
+    """A waveform that builds on its `base`, and has the same pilots."""
 
     base: Waveform
 
     @property
     def needs(self) -> tuple[str, ...]:
         return self.base.needs
+
+    @property
+    def is_single_carrier(self) -> bool:
+        return self.base.is_single_carrier
+
+    def rotation(self, grid: Grid) -> np.ndarray | None:
+        return self.base.rotation(grid)
+
+    def shaping(self, grid: Grid) -> np.ndarray:
+        return self.base.shaping(grid)
+
+
+class TransmitterOnly(OnBase):
+    """A waveform that distorts its `base`, and is received as if it were that."""
 
     def undistorted(self) -> Waveform:
         return self.base

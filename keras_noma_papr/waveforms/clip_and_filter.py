@@ -11,8 +11,9 @@ from keras_noma_papr.ops.fourier import for_fft
 from keras_noma_papr.ops.iq import is_complex, nonzero, scaled, squared_magnitude, to_iq
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 from keras_noma_papr.ops.units import from_db
-from keras_noma_papr.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
+from keras_noma_papr.waveforms.base import Coder, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.waveforms.dft_spread import check_linear
+from keras_noma_papr.waveforms.grid import Grid
 
 
 @register

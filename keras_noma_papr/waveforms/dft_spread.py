@@ -1,4 +1,5 @@
 import dataclasses
+from typing import Any, Self
 
 import numpy as np
 from keras import ops
@@ -7,7 +8,8 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.ops.fourier import dft, inverse_dft
-from keras_noma_papr.waveforms.base import Coder, Grid, PlainOFDM, Waveform
+from keras_noma_papr.waveforms.base import Coder, PlainOFDM, Waveform
+from keras_noma_papr.waveforms.grid import Grid
 
 
 @register
@@ -21,9 +23,12 @@ class DFTSpread(Waveform):
     Args:
         taper: Weights the subcarriers by `1 + taper * cos(2 pi f)`, for `f` from -1/2 to 1/2
             across the band. It lowers the peaks at the price of some noise, and uses no more band.
+        centred: Puts bin 0 of the DFT at DC, which an NR receiver cannot decode. By default it is
+            on the lowest subcarrier, as in TS 38.211, clause 6.3.1.4.
     """
 
     taper: float = 0.0
+    centred: bool = False
 
     def __post_init__(self) -> None:
         checks.number("taper", self.taper, 0, 0.95)
@@ -32,17 +37,31 @@ class DFTSpread(Waveform):
     def needs(self) -> tuple[str, ...]:
         return ("noise_power",) if self.taper else ()
 
-    def window(self, grid: Grid) -> np.ndarray:
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return super().from_config({"centred": True} | config)  # as it was in format 1
+
+    @property
+    def is_single_carrier(self) -> bool:
+        return True
+
+    def rotation(self, grid: Grid) -> np.ndarray | None:
+        """`encoder` is the centred DFT. Turning its input moves bin 0 to the lowest subcarrier."""
+        count = grid.num_subcarriers
+        turns = np.arange(count) * (count // 2) % count / count
+        return None if self.centred else np.exp(-2j * np.pi * turns)
+
+    def shaping(self, grid: Grid) -> np.ndarray:
         count = grid.num_subcarriers
         window = 1 + self.taper * np.cos(2 * np.pi * (np.arange(count) - (count - 1) / 2) / count)
         return (window / np.sqrt(np.mean(window**2))).astype("float32")
 
     def encoder(self, grid: Grid) -> Coder:
-        window = self.window(grid)[:, None]
+        window = self.shaping(grid)[:, None]
         return lambda symbols: ops.multiply(dft(symbols), window)
 
     def decoder(self, grid: Grid) -> Coder:
-        window = self.window(grid)
+        window = self.shaping(grid)
         return lambda subcarriers, noise_power: despread(subcarriers, noise_power, window)
 
 

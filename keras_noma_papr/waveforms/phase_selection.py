@@ -14,7 +14,8 @@ from keras_noma_papr.ops.fourier import for_fft
 from keras_noma_papr.ops.iq import conjugate, multiply, pairs, squared_magnitude
 from keras_noma_papr.ops.matrix_fft import is_without_fft
 from keras_noma_papr.ops.ofdm import modulate
-from keras_noma_papr.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.waveforms.base import Coder, Waveform
+from keras_noma_papr.waveforms.grid import Grid
 
 MAX_PATTERNS = 4096
 

@@ -11,7 +11,8 @@ from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero, squared_magnitude
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 from keras_noma_papr.ops.units import from_db
-from keras_noma_papr.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.waveforms.base import Coder, Waveform
+from keras_noma_papr.waveforms.grid import Grid
 
 
 @register

@@ -129,7 +129,7 @@ def test_counts_match_numpy(users):
     parts = np.split(wrong, np.cumsum(layout.bits_per_user)[:-1], axis=1)
     symbols = [part.reshape(30, *user).any(axis=2) for part, user in zip(parts, users, strict=True)]
     expected = [[np.hstack(kind).mean(), *map(np.mean, kind)] for kind in (parts, symbols)]
-    np.testing.assert_allclose(counter.rates()[0], expected)
+    np.testing.assert_allclose(counter.rates()[0, :2], expected)
 
 
 def test_memory_does_not_grow_with_the_examples():
@@ -179,3 +179,13 @@ def test_a_channel_that_is_given_its_noise_cannot_be_swept():
     noisy = knp.AWGNChannel(0)(knp.QAMMapper()(bits), no=0.25)
     with pytest.raises(ValueError, match="pass a function"):
         error_rates(keras.Model(bits, knp.QAMDemapper()(noisy)), [10], 10)
+
+
+def test_the_snr_for_a_block_error_rate_matches_the_closed_form():
+    link = OFDMLink(None, 12, amplifier=knp.LinearAmplifier(), input_backoff_db=0)
+    snr_db = evaluation.snr_for_bler(link, 0.1, min_errors=3000, progress=False)
+    assert 1 - (1 - q(10 ** (snr_db / 20))) ** 24 == pytest.approx(0.1, rel=0.06)
+
+
+def test_the_snr_for_a_rate_is_infinite_beyond_the_constellation():
+    assert evaluation.snr_for_rate(OFDMLink(None, 12), 2.1, num_examples=50) == np.inf

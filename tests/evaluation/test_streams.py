@@ -44,13 +44,16 @@ def test_without_a_window_a_stream_is_symbols_end_to_end():
     np.testing.assert_allclose(join(sent, 48, [8] * 3, 0), expected, atol=1e-5)
 
 
-@pytest.mark.parametrize(("carrier", "width"), [(BASE, 8.64e6), (HANDSET, 9.375e6)])
-def test_aclr_and_spectrum_agree_with_welch(carrier, width):
+@pytest.mark.parametrize(
+    ("carrier", "width", "beside"), [(BASE, 8.64e6, 9.36e6), (HANDSET, 9.375e6, 9.375e6)]
+)
+def test_aclr_and_spectrum_agree_with_welch(carrier, width, beside):
     result = evaluation.conformance(link(), carrier)
     sent = evaluation.stream(link(), carrier, 0.03, seed=1)
     y = signals.rapp(sent.samples * 10 ** (-6 / 20))
     f, psd = welch(y, sent.sample_rate, "hann", 8192, detrend=False, return_onesided=False)
-    own, *adjacent = (psd[abs(f - centre) < width / 2].sum() for centre in (0, *result.offset))
+    own = psd[abs(f) < width / 2].sum()
+    adjacent = [psd[abs(f - centre) < beside / 2].sum() for centre in result.offset]
     np.testing.assert_allclose(result.aclr_db, 10 * np.log10(own / np.array(adjacent)), atol=0.25)
     assert result.output_backoff_db == pytest.approx(-10 * np.log10(signals.power(y)), abs=0.02)
     expected = 10 * np.log10(np.fft.fftshift(psd).reshape(512, -1).mean(1) * 8.64e6 / y.var())
@@ -80,7 +83,7 @@ def test_evm_on_the_stream_is_that_of_single_symbols(waveform):
     ("waveform", "carrier"),
     [
         (DFTSpread(), BASE),
-        (DFTSpread(0.3), HANDSET),
+        (DFTSpread(centred=True), HANDSET),
         (DFTSpread(), NRCarrier(5e6, 30e3, "handset")),
     ],
 )

@@ -6,6 +6,7 @@ import pytest
 
 import keras_noma_papr as knp
 from keras_noma_papr import OFDMLink, SionnaChannel
+from keras_noma_papr.standards import NRCarrier, Slot
 from tests.harness import PORTABLE_FORMATS, serve, tensorflow_only
 from tests.signals import numpy
 
@@ -31,6 +32,12 @@ LINKS = {
     "exact receivers": lambda: knp.NOMALink((1, 2), 2, detector=knp.ExactMAP()),
     "noise aware": lambda: knp.NOMALink((1, 2), 2, detector=knp.SICNet(noise_aware=True)),
     "noma on ofdm": lambda: knp.NOMAOFDMLink(knp.DFTSpread(), num_subcarriers=24),
+    "slot": lambda: OFDMLink(
+        knp.DFTSpread(0.2), slot=Slot(NRCarrier(5e6), 2, 1), num_receive_antennas=2
+    ),
+    "slot with least squares": lambda: OFDMLink(
+        slot=Slot(NRCarrier(5e6), 2, 4), estimator=knp.LeastSquares()
+    ),
     "pilots": lambda: OFDMLink(
         cyclic_prefix=6,
         subcarrier_spacing=30e3,

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 from keras_noma_papr import DFTSpread, LearnedClipping, LearnedWaveform, OFDMLink, evaluation
-from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.waveforms.grid import Grid
 from keras_noma_papr.waveforms.learned import ring
 from tests import signals
 from tests.signals import as_complex, as_iq, gaussian, numpy

@@ -4,9 +4,8 @@ import pytest
 
 import keras_noma_papr as knp
 from keras_noma_papr import OFDMLink, SionnaChannel, evaluation
-from keras_noma_papr.receivers.estimators import PilotEstimator
-from keras_noma_papr.transmitters.pilots import pilot_subcarriers
-from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.transmitters.pilots import pilots_of
+from keras_noma_papr.waveforms.grid import Grid
 from tests.harness import needs_sionna
 from tests.signals import as_complex, as_iq, gaussian, numpy
 
@@ -83,11 +82,11 @@ def test_the_estimate_is_the_wiener_filters(count, prefix):
     covariance = np.exp(-1j * np.pi * lags) * np.sinc(lags)
     wiener = covariance @ np.linalg.inv(covariance + 0.1 * np.eye(count))
     rough = gaussian(3, count)
-    received = as_iq(rough * as_complex(pilot_subcarriers(count)))
-    estimator = PilotEstimator(Grid(count, cyclic_prefix=prefix))
-    response, error_power = estimator(received, keras.ops.convert_to_tensor(0.1))
-    np.testing.assert_allclose(as_complex(response), rough @ wiener.T, atol=1e-4)
-    np.testing.assert_allclose(numpy(error_power), 0.1 * np.diag(wiener).real, rtol=1e-3)
+    grid = Grid(count, cyclic_prefix=prefix)
+    estimator = knp.LMMSE().interpolator(grid, pilots_of(knp.PlainOFDM(), grid))
+    response, error_power = estimator(as_iq(rough)[:, None], 0.1)
+    np.testing.assert_allclose(as_complex(response)[:, 0], rough @ wiener.T, atol=1e-4)
+    np.testing.assert_allclose(numpy(error_power)[0], 0.1 * np.diag(wiener).real, rtol=1e-3)
 
 
 @needs_sionna

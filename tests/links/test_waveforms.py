@@ -16,7 +16,7 @@ from keras_noma_papr import (
     ToneReservation,
     evaluation,
 )
-from keras_noma_papr.waveforms.base import Grid
+from keras_noma_papr.waveforms.grid import Grid
 from keras_noma_papr.waveforms.networks import ConvolutionalNetwork
 from tests import signals
 from tests.signals import as_complex, as_iq, gaussian, numpy

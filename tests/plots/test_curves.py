@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from keras_noma_papr import OFDMLink, evaluation, plots
+from keras_noma_papr import OFDMLink, RAPPAmplifier, evaluation, plots
 
 
 def test_error_rates_leave_out_points_without_errors():
@@ -39,3 +39,11 @@ def test_importing_the_package_adds_no_heavy_module_to_keras():
     added = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "keras_noma_papr" in added
     assert not {"matplotlib", "sionna", "pandas", "scipy"} & set(added)
+
+
+def test_the_axis_says_which_snr_it_shows():
+    link = OFDMLink(amplifier=RAPPAmplifier(saturation=10))
+    result = evaluation.error_rates(link, [-15, -12], 20, progress=False)
+    ax = plots.error_rates(result, rate="bler")
+    assert "Peak SNR" in ax.get_xlabel()
+    np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[[5, 8], result.bler])

@@ -54,3 +54,10 @@ def test_evm_windows(width, spacing, prefix, base_station, handset):
 def test_wrong_arguments(name, arguments):
     with pytest.raises(ValueError, match=f"`{name}`"):
         NRCarrier(*arguments)
+
+
+@pytest.mark.parametrize(
+    ("bandwidth", "spacing", "widest"), [(10e6, 60e3, 9.36e6), (100e6, 60e3, 98.28e6)]
+)
+def test_a_base_stations_adjacent_filter_is_the_widest_configuration(bandwidth, spacing, widest):
+    assert NRCarrier(bandwidth, spacing).adjacent_bandwidth == pytest.approx(widest)

@@ -20,11 +20,13 @@ class FadingChannel(SignalLayer):
         return_response: Return `(y, h)`, both in the form of the input, for an equaliser.
 
     Attributes:
-        max_delay: The longest echo in seconds, which a cyclic prefix must cover. It is 0 if a row
+        max_delay: The longest delay in seconds, which a cyclic prefix must cover. It is 0 if a row
             has one gain, and `None` if the gains along a row are independent.
+        max_doppler: The largest Doppler shift, in hertz.
     """
 
     max_delay: float | None = 0.0
+    max_doppler = 0.0
 
     def __init__(self, return_response: bool = False, **kwargs: Any) -> None:
         super().__init__(**kwargs)
@@ -40,9 +42,17 @@ class FadingChannel(SignalLayer):
         response = ops.broadcast_to(self.draw(ops.shape(x)[:-1]), ops.shape(x))
         return multiply(x, response), response
 
-    def for_link(self, subcarrier_spacing: float | None = None) -> Self:
-        """A link's own copy, for its symbols or for its subcarriers this many hertz apart."""
+    def for_link(self, grid: Any) -> Self:
+        """A link's own copy. `grid` is its `Grid`, or `None` for a link without OFDM."""
         return type(self)(**self.arguments())
+
+    def slot_response(self, shape: tuple[Tensor, ...]) -> Tensor:
+        """Gains that broadcast against a run of OFDM symbols `[..., symbols, N]`."""
+        return ops.expand_dims(self.draw((*shape[:-2], shape[-1])), -3)
+
+    def power_beyond(self, delay: float, duration: float) -> float:
+        """The share of the power that paths longer than `delay` move out of their own symbol."""
+        return 0.0
 
     def call(self, signal: Tensor) -> Tensor:
         return self.answer(signal, *self.fade(to_iq(signal)))

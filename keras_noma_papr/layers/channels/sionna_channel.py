@@ -25,7 +25,7 @@ MAX_TAPS = 2**16
 
 @register
 class SionnaChannel(FramedLayer, FadingChannel):
-    """One of Sionna's single-antenna channels as a layer that trains, saves and exports.
+    """One of Sionna's channels from one antenna, as a layer that trains, saves and exports.
 
     Each row of the signal gets a fresh channel of mean power 1. The draws follow Keras's seed, and
     leave Sionna's own generator alone.
@@ -43,6 +43,8 @@ class SionnaChannel(FramedLayer, FadingChannel):
         speed: The receiver's, in metres a second.
         symbol_duration: In seconds. With it, `[..., symbols, N]` is a run of OFDM symbols through
             one channel, which moves on between them.
+        num_receive_antennas: With several, the signal has an axis for them before those above,
+            with the same values on each. A link sets its own.
         snr_db: Adds noise as `AWGNChannel` does. By default there is none. With it, a call
             also takes `no` or `snr_db`.
         oversampling, framing: As in `AWGNChannel`, if there is noise. On subcarriers it is 1.
@@ -64,6 +66,7 @@ class SionnaChannel(FramedLayer, FadingChannel):
         carrier_frequency: float = 3.5e9,
         speed: float = 0.0,
         symbol_duration: float | None = None,
+        num_receive_antennas: int = 1,
         snr_db: float | None = None,
         oversampling: int | None = None,
         framing: Framing | None = None,
@@ -73,18 +76,18 @@ class SionnaChannel(FramedLayer, FadingChannel):
         super().__init__(return_response=return_response, **kwargs)
         self.model = checks.one_of("model", model, sionna_paths.MODELS)
         self.delay_spread = sionna_paths.check_delay_spread(model, delay_spread)
-        self.subcarrier_spacing = _optional("subcarrier_spacing", subcarrier_spacing)
-        self.sample_rate = _optional("sample_rate", sample_rate)
-        self.symbol_duration = _optional("symbol_duration", symbol_duration)
+        self.subcarrier_spacing = checks.optional_positive("subcarrier_spacing", subcarrier_spacing)
+        self.sample_rate = checks.optional_positive("sample_rate", sample_rate)
+        self.symbol_duration = checks.optional_positive("symbol_duration", symbol_duration)
         self.carrier_frequency = checks.positive("carrier_frequency", carrier_frequency)
         self.speed = checks.number("speed", speed, 0)
         self.is_flat = model in sionna_paths.FLAT_MODELS
         if sample_rate and (subcarrier_spacing or symbol_duration):
             what = "None on subcarriers, which `subcarrier_spacing` and `symbol_duration` describe"
             raise ValueError(checks.expected("sample_rate", what, sample_rate))
-        if speed and (self.is_flat or not (sample_rate or symbol_duration)):
-            what = "0, except for TDL and CDL with a `sample_rate` or a `symbol_duration`"
-            raise ValueError(checks.expected("speed", what, speed))
+        if speed and self.is_flat:
+            raise ValueError(checks.expected("speed", "0, except for TDL and CDL", speed))
+        self.num_receive_antennas = checks.integer("num_receive_antennas", num_receive_antennas)
         if model == "AWGN" and snr_db is None:
             raise ValueError(checks.expected("snr_db", "a number for the AWGN model", snr_db))
         is_on_subcarriers = subcarrier_spacing and oversampling is None
@@ -93,8 +96,13 @@ class SionnaChannel(FramedLayer, FadingChannel):
         if self.noise is not None:
             self.noise.built = True  # it is used through a method, which Keras does not see
         self.paths = sionna_paths.SionnaPaths(
-            model, self.delay_spread, self.carrier_frequency, self.speed
+            model,
+            self.delay_spread,
+            self.carrier_frequency,
+            self.speed,
+            1 if self.is_flat else num_receive_antennas,
         )
+        self.max_doppler = self.paths.max_doppler
         self.max_delay = None if model == "FlatFading" else float(self.paths.delays.max())
         if sample_rate and self.max_delay:
             checks.number("sample_rate", sample_rate, 0, MAX_TAPS / self.max_delay)
@@ -110,18 +118,34 @@ class SionnaChannel(FramedLayer, FadingChannel):
             raise ValueError("Expected a SionnaChannel that was constructed with an `snr_db`.")
         self.noise.snr_db = value
 
-    def for_link(self, subcarrier_spacing: float | None = None) -> Self:
-        for name in ("snr_db", "sample_rate", "symbol_duration"):
+    def for_link(self, grid: Any) -> Self:
+        for name in ("snr_db", "sample_rate"):
             if (value := getattr(self, name)) is not None:
                 what = "None in a link, which adds the noise, and fades each symbol's subcarriers"
                 raise ValueError(checks.expected(name, what, value))
-        spacing = subcarrier_spacing or self.subcarrier_spacing
-        arguments: dict[str, Any] = self.arguments() | {"subcarrier_spacing": spacing}
+        arguments: dict[str, Any] = self.arguments() | {"symbol_duration": None}
+        if grid is not None:
+            arguments["subcarrier_spacing"] = grid.subcarrier_spacing or self.subcarrier_spacing
+            arguments["num_receive_antennas"] = grid.num_receive_antennas
+        if grid is not None and grid.slot and not self.is_flat:
+            arguments["symbol_duration"] = grid.slot.symbol_duration
         return type(self)(**arguments)
+
+    def slot_response(self, shape: tuple[Tensor, ...]) -> Tensor:
+        if self.model == "AWGN":
+            return self.draw(shape)
+        return self.draw(shape) if self.symbol_duration else super().slot_response(shape)
+
+    def power_beyond(self, delay: float, duration: float) -> float:
+        outside = np.clip((self.paths.delays - delay) / duration, 0, 1)
+        return float(self.paths.powers @ (outside * (2 - outside)))
 
     def draw(self, shape: tuple[Tensor, ...]) -> Tensor:
         if self.model == "AWGN":
             return ops.convert_to_tensor([1.0, 0.0], "float32")
+        if self.speed and not self.symbol_duration:
+            what = "0, except with a `sample_rate`, a `symbol_duration`, or in a link with a `slot`"
+            raise ValueError(checks.expected("speed", what, self.speed))
         if self.model == "FlatFading":
             return self.paths.draw(shape, self.seed_generator)[..., 0, 0, :]
         if self.symbol_duration:
@@ -141,6 +165,12 @@ class SionnaChannel(FramedLayer, FadingChannel):
         return apply_matrix(gains, iq_matrix(np.exp(-2j * np.pi * turns)))
 
     def fade(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        axis = -4 if self.symbol_duration else -3
+        if (count := self.num_receive_antennas) > 1 and tuple(x.shape)[axis:][:1] != (count,):
+            raise ValueError(
+                f"Expected `signal` to have an axis for the {count} receive antennas. "
+                f"Received: shape={tuple(x.shape[:-1])}"
+            )
         if self.is_flat or not self.sample_rate:
             return super().fade(x)
         pulses, length = self._pulses(), signal_length(x.shape[:-1])
@@ -170,7 +200,3 @@ class SionnaChannel(FramedLayer, FadingChannel):
         elif no is not None or snr_db is not None:
             raise ValueError("Expected a SionnaChannel that was constructed with an `snr_db`.")
         return self.answer(signal, faded, response)
-
-
-def _optional(name: str, value: Any) -> float | None:
-    return None if value is None else checks.positive(name, value)

@@ -11,8 +11,9 @@ from keras_noma_papr.layers.power_normalization import PowerNormalization
 from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero
 from keras_noma_papr.ops.ofdm import demodulate, modulate
-from keras_noma_papr.waveforms.base import Coder, Grid, PlainOFDM, TransmitterOnly, Waveform
+from keras_noma_papr.waveforms.base import Coder, PlainOFDM, TransmitterOnly, Waveform
 from keras_noma_papr.waveforms.dft_spread import check_linear
+from keras_noma_papr.waveforms.grid import Grid
 from keras_noma_papr.waveforms.learned.stage import Network
 
 # The stored factor is measured on a sample, which fixes the EVM within about 1%.

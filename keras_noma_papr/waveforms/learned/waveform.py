@@ -5,7 +5,8 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
-from keras_noma_papr.waveforms.base import Coder, Grid, Waveform
+from keras_noma_papr.waveforms.base import Coder, Waveform
+from keras_noma_papr.waveforms.grid import Grid
 from keras_noma_papr.waveforms.learned.decoder import LearnedDecoder
 from keras_noma_papr.waveforms.learned.encoder import LearnedEncoder
 
@@ -54,6 +55,10 @@ class LearnedWaveform(Waveform):
             if len(levels) < 2 or not np.allclose(levels, np.negative(levels[::-1]), atol=1e-6):
                 raise ValueError(checks.expected("levels", what, self.levels))
             object.__setattr__(self, "levels", tuple(levels))
+
+    @property
+    def is_single_carrier(self) -> bool:
+        return True
 
     def encoder(self, grid: Grid) -> Coder:
         checks.integer("num_subcarriers", grid.num_subcarriers, MIN_SUBCARRIERS)

@@ -1,0 +1,1 @@
+"""Imperfect oscillators, clocks, modulators and converters."""

@@ -1,0 +1,26 @@
+"""The parts that the two OFDM links choose alike."""
+
+from typing import Any
+
+import keras
+
+from keras_noma_papr import checks
+from keras_noma_papr.links.channel import Channel
+from keras_noma_papr.receivers.estimators import LMMSE, Estimator
+from keras_noma_papr.receivers.ofdm import OFDMReceiver
+from keras_noma_papr.waveforms.base import Waveform
+from keras_noma_papr.waveforms.grid import Grid
+
+
+def check_knowledge(value: Any, grid: Grid) -> str:
+    default = "pilots" if grid.slot else "perfect"
+    return checks.one_of("channel_knowledge", value or default, ("perfect", "pilots"))
+
+
+def ofdm_receiver(
+    waveform: Waveform, channel: Channel, demapper: keras.Layer | None, estimator: Any
+) -> OFDMReceiver:
+    checks.instance("estimator", estimator, Estimator | None, "LMMSE() or LeastSquares()")
+    recipe = (estimator or LMMSE()).for_channel(getattr(channel.fading, "max_doppler", 0.0))
+    knowledge = channel.knowledge if channel.needs else None
+    return OFDMReceiver(waveform, channel.grid, demapper, knowledge, recipe)
