@@ -161,6 +161,7 @@ def error_rates(
     else:
         limit = -(-DEFAULT_MAX_BITS // layout.num_bits)
 
+    batch_size = simulator.batch_size if batch_size is None else batch_size
     counter, running = ErrorCounter(layout, len(points)), np.arange(len(points))
     bar = tqdm(total=limit, unit=" examples", disable=not progress, leave=False, unit_scale=True)
     with borrowed(link, seed), bar:

@@ -6,7 +6,13 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.evaluation.running import batches, borrowed, compiled, layout_of
+from keras_noma_papr.evaluation.running import (
+    batches,
+    borrowed,
+    compiled,
+    layout_of,
+    rows_per_batch,
+)
 from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.links.ofdm_link import OFDMLink
@@ -47,8 +53,11 @@ def evm(
     mapper = link.uncoded.mapper if isinstance(link, Link) else QAMMapper(layout.bits_per_symbol[0])
     receive = compiled(link, _estimates) if isinstance(link, OFDMLink) else link
     gram = np.zeros((2, 2), complex)
+    size = rows_per_batch(layout, getattr(link, "num_simulated_samples", 0))
     with borrowed(link, seed):
-        for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):
+        for bits, count in batches(
+            layout, checks.integer("num_examples", num_examples), seed, size
+        ):
             bits = keras.ops.cast(bits, "float32")
             pair = ops.stack([mapper(bits), to_iq(receive(bits), "the link's output")])
             rows = (ops.convert_to_numpy(pair)[:, :count] @ [1, 1j]).reshape(2, -1)
@@ -58,7 +67,9 @@ def evm(
 
 def _estimates(link: OFDMLink, bits: Tensor) -> Tensor:
     sent = link.uncoded.send(bits)
-    values = link.channel.at_antennas(link.channel.subcarriers(link.amplify(sent.samples)))
+    values = link.channel.at_antennas(
+        link.front_end.subcarriers(link.uncoded.with_pilots(sent.subcarriers))
+    )
     seen = Observation(values, ops.zeros(()), side_information=sent.side_information)
     symbols = link.receivers[0].estimate(seen)[0]
     return ops.reshape(symbols, (ops.shape(bits)[0], -1, 2))

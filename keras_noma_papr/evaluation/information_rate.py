@@ -50,8 +50,9 @@ def achievable_rates(
     if num_examples is None:
         num_examples = min(200_000, -(-30_000_000 // layout.num_bits))
     nats = np.zeros((len(points), len(layout.bits_per_user)))
+    checks.integer("num_examples", num_examples)
     with borrowed(link, seed):
-        for bits, count in batches(layout, checks.integer("num_examples", num_examples), seed):
+        for bits, count in batches(layout, num_examples, seed, simulator.batch_size):
             receive = simulator.send(bits, _cross_entropies)
             for index, point in enumerate(points.tolist()):
                 nats[index] += receive(point)[:, :count].sum(axis=1, dtype=float)

@@ -19,6 +19,9 @@ from keras_noma_papr.transmitters.records import BitLayout
 
 # Large enough to hide the cost of a call, and small enough to stay in the processor's cache.
 BITS_PER_BATCH = 2**17
+
+# This binds only for a few resource blocks far from the centre of a wide carrier.
+SAMPLES_PER_BATCH = 2**22
 MAX_BITS_PER_EXAMPLE = 2**24
 
 
@@ -63,14 +66,18 @@ def borrowed(link: Any, seed: int) -> Iterator[None]:
             variable.assign(value)
 
 
+def rows_per_batch(layout: BitLayout, num_samples: int = 0) -> int:
+    """The default batch size, for examples of so many time samples."""
+    return max(1, min(BITS_PER_BATCH // layout.num_bits, SAMPLES_PER_BATCH // max(1, num_samples)))
+
+
 def batches(
-    layout: BitLayout, num_examples: int, seed: int, batch_size: int | None = None
+    layout: BitLayout, num_examples: int, seed: int, size: int
 ) -> Iterator[tuple[np.ndarray, int]]:
     """Batches of random bits, each with the number of its rows that count.
 
     The last batch is as large as the others, because a new size would be compiled anew.
     """
-    size = max(1, BITS_PER_BATCH // layout.num_bits) if batch_size is None else batch_size
     generator = np.random.default_rng([seed, 0])
     for start in range(0, num_examples, checks.integer("batch_size", size)):
         yield layout.random_bits(size, generator), min(size, num_examples - start)

@@ -13,13 +13,13 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.graph import ancestors, symbolic_outputs
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.evaluation.running import (
-    BITS_PER_BATCH,
     batches,
     borrowed,
     check_ofdm_link,
     compiled,
     finite,
     layout_of,
+    rows_per_batch,
 )
 from keras_noma_papr.framed import Framed, upstream_framing
 from keras_noma_papr.layers.amplifiers.base import Amplifier
@@ -81,12 +81,11 @@ class SignalSource(Framed):
                 yield finite(run(bits))[:count]
 
     @property
-    def _batch_size(self) -> int | None:
+    def _batch_size(self) -> int:
         """Whole periods of a separate pilot, so that it has its true share of the symbols."""
-        if not getattr(self.link, "has_pilot_symbol", False):
-            return None
-        period = self.link.pilot_period
-        return period * math.ceil(BITS_PER_BATCH / self.layout.num_bits / period)
+        num_samples = self.link.grid.num_samples if isinstance(self.link, Model) else 0
+        period = self.link.pilot_period if getattr(self.link, "has_pilot_symbol", False) else 1
+        return period * math.ceil(rows_per_batch(self.layout, num_samples) / period)
 
     def _of_own_model(self, statistic: Callable, bits: Tensor) -> Tensor:
         signal = to_iq(self.link(ops.cast(bits, "float32")), "the link's output")
@@ -98,7 +97,7 @@ class SignalSource(Framed):
 @functools.cache
 def _statistic_of_link(statistic: Callable, tap: str) -> Callable:
     def function(link: Any, bits: Tensor) -> Tensor:
-        signal = link.emission(bits, tap) if isinstance(link, Link) else link.send(bits).samples
+        signal = link.emission(bits, tap) if isinstance(link, Link) else link.samples_of(bits)
         return statistic(link.grid.framing.symbols(signal))
 
     return function

@@ -12,7 +12,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.compilation import compile_function
 from keras_noma_papr.backend.graph import find_layers
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.evaluation.running import compiled, finite, layout_of
+from keras_noma_papr.evaluation.running import compiled, finite, layout_of, rows_per_batch
 from keras_noma_papr.layers.channels.white_noise import NoiseChannel
 from keras_noma_papr.layers.mapper import QAMMapper
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
@@ -45,6 +45,7 @@ class Simulator:
             if any(own.wiring == "as_published" for own in find_layers(link, SICNetReceiver)):
                 self.needs = SICNet(wiring="as_published").needs
         self.layout = layout_of(link, num_bits, bits_per_symbol)
+        self.batch_size = rows_per_batch(self.layout, getattr(link, "num_simulated_samples", 0))
 
     def points(self, snr_db: Any) -> np.ndarray:
         """The SNR points, `[points]` or `[points, users]`."""

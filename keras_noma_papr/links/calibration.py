@@ -7,12 +7,16 @@ from keras import ops
 
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.front_end import FrontEnd
+from keras_noma_papr.ops.iq import pairs
 from keras_noma_papr.receivers.ofdm import OFDMReceiver
 from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
 
 # Calibration draws this many subcarriers, which fixes power and gain within 0.01 dB. A wide link
 # needs more, for the gain of each subcarrier, and sends them in pieces of this size.
 CALIBRATION_SIZE, CALIBRATION_SYMBOLS = 2**17, 128
+
+# In one piece, for a few resource blocks far from the centre of a wide carrier.
+MAX_SAMPLES = 2**22
 
 # Apart from the small seeds that users give to evaluations.
 SEED = 2**31
@@ -26,19 +30,19 @@ def calibrate_halves(
     fewest = math.ceil(CALIBRATION_SYMBOLS / grid.num_data_symbols)
     symbols = transmitter.map(transmitter.layout.random_bits(max(fewest, rows), SEED))
 
-    def in_pieces(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+    def in_pieces(function: Callable[[Tensor], Tensor], x: Tensor, rows: int) -> Tensor:
         return ops.concatenate([function(x[n : n + rows]) for n in range(0, len(x), rows)])
 
-    def arriving(samples: Tensor) -> Tensor:
-        impaired = front_end.impair(samples, grid.framing, is_synchronised=True)
-        return grid.framing.demodulate(front_end.amplify(impaired))
+    def arriving(subcarriers: Tensor) -> Tensor:
+        return front_end.subcarriers(transmitter.with_pilots(subcarriers), is_synchronised=True)
 
     if hasattr(transmitter.encoder, "adapt"):  # it has a stored constant of its own
         transmitter.encoder.adapt(transmitter.rotate(symbols[:rows]))
-    encoded = in_pieces(lambda x: transmitter.encode(x)[0], symbols)
+    encoded = in_pieces(lambda x: transmitter.encode(x)[0], symbols, rows)
     transmitter.normalization.adapt(encoded)
     sent = transmitter.normalization(encoded)
-    arrived = in_pieces(lambda x: arriving(transmitter.modulate(x)), sent)
+    num_samples = grid.num_data_symbols * front_end.framing.symbol_size
+    arrived = in_pieces(arriving, sent, min(rows, math.ceil(MAX_SAMPLES / num_samples)))
     is_distorted = transmitter.waveform.undistorted() is not transmitter.waveform
     undistorted = transmitter.undistorted(symbols) if is_distorted else encoded
     data, arrived_data, ideal = [
@@ -48,5 +52,7 @@ def calibrate_halves(
         receiver.calibrate(data, arrived_data, ideal, front_end.amplifier.has_memory)
         if receiver.channel_knowledge == "pilots":
             receiver.calibrate_pilots(
-                arrived if grid.slot else arriving(transmitter.pilot_symbol())
+                arrived
+                if grid.slot
+                else arriving(ops.convert_to_tensor(pairs(transmitter.pilots.values)))
             )

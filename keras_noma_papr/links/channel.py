@@ -26,7 +26,7 @@ class Channel(NoiseChannel):
     """Fading, receive impairments and noise on the way to each user. It alone knows the SNR.
 
     The receivers read only the subcarriers, and multipath within the prefix multiplies each by a
-    gain. So it takes the FFT for them, once for all users and SNRs, and acts on the subcarriers.
+    gain. So it acts on the subcarriers, after one FFT for all users and SNRs.
     In a slot, the interference from Doppler within a symbol and from paths beyond the prefix is
     added as noise.
 
@@ -82,9 +82,6 @@ class Channel(NoiseChannel):
             return ()
         return (CHANNEL_INPUTS[self.knowledge], *["noise_power"] * (self.grid is not None))
 
-    def subcarriers(self, samples: Tensor) -> Tensor:
-        return samples if self.grid is None else self.grid.framing.demodulate(samples)
-
     def at_antennas(self, subcarriers: Tensor) -> Tensor:
         if self.grid is None or self.grid.num_receive_antennas == 1:
             return subcarriers
@@ -116,7 +113,7 @@ class Channel(NoiseChannel):
         samples = self.grid.framing.modulate(subcarriers)
         for impairment in self.impairments:
             samples = impairment.impair(samples, self.grid.framing)
-        return self.subcarriers(samples)
+        return self.grid.framing.demodulate(samples)
 
     def add_noise(
         self, users: Sequence[Observation], snr_db: Tensor, training: bool

@@ -14,6 +14,9 @@ from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import in_form_of, to_iq
 from keras_noma_papr.waveforms.grid import Grid
 
+# From here up, an amplifier's distortion that aliases into the band is negligible.
+CLEAN_OVERSAMPLING = 4
+
 
 def check_backoff(value: Any) -> float:
     return checks.number("input_backoff_db", value, -60, 100)
@@ -41,10 +44,17 @@ class FrontEnd(Layer):
         if amplifier.sample_rate is not None:
             _check_spacing(grid, amplifier.sample_rate)
         self.impairments = own_impairments("impairments", impairments, grid)
+        is_bare = not (self.impairments or self.amplifier.has_memory)
+        self.framing = _around_allocation(grid) if grid.slot and is_bare else grid.framing
         self.built = True
 
     def call(self, samples: Tensor) -> Tensor:
         return self.amplify(self.impair(samples, self.grid.framing))
+
+    def subcarriers(self, sent: Tensor, is_synchronised: bool = False) -> Tensor:
+        """What it makes of the subcarriers, in the fewest samples that show that."""
+        samples = self.impair(self.framing.modulate(sent), self.framing, is_synchronised)
+        return self.framing.demodulate(self.amplify(samples))
 
     def impair(self, x: Tensor, framing: Framing, is_synchronised: bool = False) -> Tensor:
         """With `is_synchronised`, without the offsets that a test receiver would remove."""
@@ -74,6 +84,16 @@ def own_impairments(name: str, impairments: Any, grid: Grid) -> list[Impairment]
         for x in checks.instance(name, impairments, Sequence, what)
     ]
     return [own.for_link(grid.framing, grid.subcarrier_spacing) for own in given]
+
+
+def _around_allocation(grid: Grid) -> Framing:
+    """Without memory, an amplifier distorts a symbol alike at any frequency and any prefix."""
+    from scipy.fft import next_fast_len
+
+    if grid.oversampling < CLEAN_OVERSAMPLING:  # what aliases into the band depends on the rate
+        return grid.framing
+    size = next_fast_len(grid.num_subcarriers, real=True)
+    return Framing(grid.oversampling, 0, size, grid.num_subcarriers)
 
 
 def _check_spacing(grid: Grid, rate: float) -> None:

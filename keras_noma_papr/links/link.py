@@ -1,5 +1,6 @@
 """The one link: a transmitter, a front end, a channel, and a receiver for each user."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -99,7 +100,7 @@ class Link(BitModel, CalibratesItself):
 
     def emission(self, bits: Tensor, tap: str) -> Tensor:
         """What leaves the `"transmitter"` or the `"amplifier"`, from bits already coded."""
-        samples = self.on_air(self.uncoded.send(bits).samples, self.pilot)
+        samples = self.on_air(self.uncoded.samples_of(bits), self.pilot)
         if tap == "transmitter":
             return samples
         return self.front_end.amplify(
@@ -120,14 +121,8 @@ class Link(BitModel, CalibratesItself):
 
     def propagate(self, bits: Tensor, training: bool = False) -> Arrival:
         """All that happens before the noise. Evaluation does this once for all SNR points."""
-        sent = self.send(bits)
-        radiated = self.amplify(sent.samples)
-        arriving, users = self.channel.subcarriers(radiated), []
-        pilot = self.amplify(self.pilot()) if self.has_pilot_symbol else None
-        self._penalise("transmitter", lambda: self.on_air(sent.samples, self.pilot))
-        self._penalise("amplifier", lambda: self.on_air(radiated, lambda: pilot))
-        self._penalise("error_vector", lambda: self._error_vector(sent, arriving))
-        arriving_pilot = None if pilot is None else self.channel.subcarriers(pilot)
+        sent, users = self.send(bits), []
+        arriving, arriving_pilot = self._radiate(sent)
         for receiver in self.receivers:
             seen = self.channel.fade(arriving, arriving_pilot)._replace(
                 side_information=sent.side_information
@@ -140,6 +135,22 @@ class Link(BitModel, CalibratesItself):
             users.append(seen)
         compares = any(loss.tap == "symbol_error" for loss in self.penalties)
         return Arrival(tuple(users), sent.symbols if compares else None)
+
+    def _radiate(self, sent: Transmission) -> tuple[Tensor, Tensor]:
+        """The subcarriers on the antenna, and those of a separate pilot. The penalties see them."""
+        if self.front_end is None:
+            return sent.subcarriers, None
+        samples = functools.cache(lambda: self.uncoded.modulate(sent.subcarriers))
+        radiated = functools.cache(lambda: self.amplify(samples()))
+        pilot = self.amplify(self.pilot()) if self.has_pilot_symbol else None
+        self._penalise("transmitter", lambda: self.on_air(samples(), self.pilot))
+        self._penalise("amplifier", lambda: self.on_air(radiated(), lambda: pilot))
+        if self.front_end.framing == self.grid.framing:
+            arriving = self.grid.framing.demodulate(radiated())
+        else:
+            arriving = self.front_end.subcarriers(self.uncoded.with_pilots(sent.subcarriers))
+        self._penalise("error_vector", lambda: self._error_vector(sent, arriving))
+        return arriving, None if pilot is None else self.grid.framing.demodulate(pilot)
 
     def detect(
         self, arrival: Arrival, snr_db: Tensor = None, training: bool = False, output: str = "bits"
@@ -265,6 +276,16 @@ class Link(BitModel, CalibratesItself):
             return share * sent / self.encoder.num_symbols
         useful = sent - self.grid.num_data_symbols * self.waveform.side_information_bits()
         return share * useful / self.grid.num_channel_uses
+
+    @property
+    def num_simulated_samples(self) -> int:
+        """About the most time samples that one example takes on its way to the logits."""
+        if self.grid is None or not self.grid.slot:
+            return 0
+        is_whole = self.channel.impairments or self.penalty_layers
+        framing = self.grid.framing if is_whole else self.front_end.framing
+        uses = self.code.uses_per_codeword if self.code else 1
+        return uses * len(self.grid.slot.prefixes) * framing.symbol_size
 
     # Keras saves a part under the first of these names, in alphabetical order, that leads to it.
     amplifier = property(lambda self: self.front_end.amplifier)

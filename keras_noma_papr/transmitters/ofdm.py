@@ -93,11 +93,12 @@ class OFDMTransmitter(Model, FramingSource):
     def send(self, bits: Tensor) -> Transmission:
         symbols = self.map(bits)
         encoded, side_information = self.encode(symbols)
-        subcarriers = self.normalization(encoded)
-        return Transmission(symbols, subcarriers, self.modulate(subcarriers), side_information)
+        return Transmission(symbols, self.normalization(encoded), side_information)
+
+    def samples_of(self, bits: Tensor) -> Tensor:
+        return self.modulate(self.send(bits).subcarriers)
 
     def call(self, bits: Tensor) -> Tensor:
         sent = self.send(bits)
-        return (
-            sent.samples if sent.side_information is None else (sent.samples, sent.side_information)
-        )
+        samples = self.modulate(sent.subcarriers)
+        return samples if sent.side_information is None else (samples, sent.side_information)

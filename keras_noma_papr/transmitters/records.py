@@ -11,11 +11,10 @@ from keras_noma_papr.ops.messages import user_rows
 
 
 class Transmission(NamedTuple):
-    """The I/Q signals in a transmitter. Without OFDM, all three are the same."""
+    """The I/Q signals in a transmitter, before modulation. Without OFDM, both are the same."""
 
     symbols: Tensor
     subcarriers: Tensor
-    samples: Tensor
     side_information: Tensor = None
 
 

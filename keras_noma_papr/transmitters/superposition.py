@@ -42,7 +42,7 @@ class NOMATransmitter(Model, FramingSource):
 
     def send(self, bits: Tensor) -> Transmission:
         symbols = self(bits)
-        return Transmission(symbols, symbols, symbols)
+        return Transmission(symbols, symbols)
 
     def compute_output_spec(self, bits: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
         self.layout.check(bits)

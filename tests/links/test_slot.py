@@ -303,3 +303,13 @@ def test_a_coded_slot_is_designed_to_a_specification():
     )
     assert verdict.is_met and (designed.slot, designed.code) == (link.slot, link.code)
     assert evaluation.spectrum(designed, 1000, seed=5).acpr_db == pytest.approx(-35, abs=0.3)
+
+
+def test_a_narrow_allocation_is_distorted_as_on_its_carrier_without_the_carriers_samples():
+    slot = Slot(NRCarrier(20e6, 30e3), 1, 50)
+    link = OFDMLink(slot=slot, input_backoff_db=0)
+    bits = link.random_bits(4, seed=0)
+    on_carrier = subcarriers_of(slot, as_iq(signals.rapp(as_complex(link.transmitter(bits)))))
+    simulated = as_complex(link.propagate(bits).users[0].values)
+    assert signals.power(simulated - on_carrier) < 1e-4 * signals.power(on_carrier)
+    assert link.num_simulated_samples == 14 * 48

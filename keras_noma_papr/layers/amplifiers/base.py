@@ -18,7 +18,8 @@ class Amplifier(SignalLayer):
         input_saturation: The input amplitude that the small-signal gain would take to
             `saturation`, from which input back-off is counted.
         has_memory: Whether the output depends on other samples than the present one. A link's
-            receiver then calibrates one gain per subcarrier.
+            receiver then calibrates one gain per subcarrier. Without memory, the gain must depend
+            on the amplitude alone.
         sample_rate: The rate in hertz at which that memory holds. A link resamples to it.
     """
 
