@@ -66,6 +66,7 @@ def compare_streams(
     """`compare` for a carrier: each link at the back-off that just meets `aclr_db`.
 
     The error rate is the link's own at that back-off, since the fades stay inside the prefix.
+    The table has the measured ACLR. Only that is limited; `power_reduction` applies all limits.
 
     Args:
         aclr_db: By default the carrier's limit.
@@ -80,7 +81,7 @@ def compare_streams(
         meter = Meter(link, stream=StreamMeter(link, carrier, duration, None, seed))
         limits = [ACLRLimit(-aclr_db, carrier)]
         rows.append(operating_point(meter, limits, ber, min_errors=min_errors, seed=seed))
-    return OperatingPoints.from_rows(rows, waveform=tuple(chosen), aclr_db=aclr_db, ber=ber)
+    return OperatingPoints.from_rows(rows, waveform=tuple(chosen), ber=ber)
 
 
 def backoff_sweep(

@@ -70,6 +70,8 @@ def _estimates(link: OFDMLink, bits: Tensor) -> Tensor:
     values = link.channel.at_antennas(
         link.front_end.subcarriers(link.uncoded.with_pilots(sent.subcarriers))
     )
-    seen = Observation(values, ops.zeros(()), side_information=sent.side_information)
+    seen = Observation(
+        link.channel.impair(values), ops.zeros(()), side_information=sent.side_information
+    )
     symbols = link.receivers[0].estimate(seen)[0]
     return ops.reshape(symbols, (ops.shape(bits)[0], -1, 2))

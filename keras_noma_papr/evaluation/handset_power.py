@@ -10,6 +10,7 @@ from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import check_ofdm_link
 from keras_noma_papr.evaluation.stream_meter import StreamMeter
 from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.linear import LinearAmplifier
 from keras_noma_papr.links import Link, OFDMLink
 from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.standards import NRCarrier, Slot
@@ -65,6 +66,10 @@ def power_reduction(
     """
     slot = checks.instance("link.slot", check_ofdm_link(link).slot, Slot, "a standards.Slot")
     checks.one_of("the carrier's station", slot.carrier.station, ["handset"])
+    if isinstance(link.amplifier, LinearAmplifier):
+        raise ValueError(
+            checks.expected("link.amplifier", "one that saturates", "a LinearAmplifier")
+        )
     if saturation_dbm is None:
         saturation_dbm = saturated_power_dbm(link.amplifier, seed)
     saturation_dbm = checks.number("saturation_dbm", saturation_dbm, -30, 80)

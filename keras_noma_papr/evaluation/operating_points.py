@@ -95,17 +95,21 @@ def operating_point(
     """
     link = meter.link
     backoff_db = least_backoff(meter, where) if isinstance(where, Sequence) else where
-    output_db, quality, snr_db = math.inf, math.nan, math.inf
+    output_db, snr_db = math.inf, math.inf
+    quality = dict.fromkeys(["aclr_db", "evm"] if meter.stream else ["acpr_db"], math.nan)
     if math.isfinite(backoff_db):
         with borrowed(link, 0):
             link.input_backoff_db = backoff_db
             output_db = meter.output_backoff_db
-            quality = meter.reading.evm if meter.stream else meter.spectrum.acpr_db
+            if meter.stream:
+                quality = {"aclr_db": np.nanmin(meter.reading.aclr_db), "evm": meter.reading.evm}
+            else:
+                quality = {"acpr_db": meter.spectrum.acpr_db}
             snr_db = snr_for_ber(link, ber, progress=False, **options)
     return {
         "input_backoff_db": backoff_db,
         "output_backoff_db": output_db,
-        "evm" if meter.stream else "acpr_db": quality,
+        **quality,
         "snr_db": snr_db,
         "peak_snr_db": snr_db + float(to_db(link.amplifier.saturation**2)),
     }

@@ -13,7 +13,7 @@ from keras_noma_papr.evaluation.information_rate import achievable_rates
 from keras_noma_papr.evaluation.simulator import Simulator
 from keras_noma_papr.links.link import Link
 
-LOWEST_SNR_DB, HIGHEST_SNR_DB = -20.0, 70.0
+LOWEST_SNR_DB, HIGHEST_SNR_DB, COARSE_STEP_DB = -20.0, 70.0, 3.0
 
 # Fewer would leave the SNR uncertain by more than about 0.3 dB.
 FEWEST_ERRORS = 20
@@ -71,7 +71,8 @@ def snr_for_ber(
 
     checks.integer("min_errors", min_errors)
     snr_db = crossing(
-        np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, 3.0), min(100, max(10, min_errors // 10))
+        np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, COARSE_STEP_DB),
+        min(100, max(10, min_errors // 10)),
     )
     for width in (0.4, 1.2, 3.6, 10.0) if math.isfinite(snr_db) else ():
         if math.isfinite(fine := crossing(snr_db + width * np.arange(-2, 3), min_errors)):
@@ -102,7 +103,9 @@ def snr_for_rate(link: Link, rate: Any, num_examples: int | None = None, seed: i
     """
     from scipy.optimize import brentq
 
-    checks.one_of("link.code", checks.instance("link", link, Link, "a link").code, [None])
+    if checks.instance("link", link, Link, "a link").code:
+        what = "one without a code, such as `link.replace(code=None)`"
+        raise ValueError(checks.expected("link", what, link.code))
     wanted = np.array([checks.positive("rate", own) for own in np.ravel(rate)])
     count = num_examples or max(BLOCKS_PER_POINT, RATE_BITS // link.num_bits)
 
@@ -111,9 +114,12 @@ def snr_for_rate(link: Link, rate: Any, num_examples: int | None = None, seed: i
         return float(np.min(achievable_rates(link, [snr_db], count, seed).user_rate[0] - wanted))
 
     rough = math.ceil(count / 10)
-    if surplus(HIGHEST_SNR_DB, rough) < 0 or surplus(LOWEST_SNR_DB, rough) > 0:
-        return math.inf if surplus(HIGHEST_SNR_DB, rough) < 0 else LOWEST_SNR_DB
-    near = brentq(surplus, LOWEST_SNR_DB, HIGHEST_SNR_DB, (rough,), xtol=0.1)
+    # From below, since logits that ignore distortion lose their worth again at a high SNR.
+    steps = np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, COARSE_STEP_DB).tolist()
+    above = next((snr_db for snr_db in steps if surplus(snr_db, rough) >= 0), math.inf)
+    if above in (LOWEST_SNR_DB, math.inf):
+        return above
+    near = brentq(surplus, above - COARSE_STEP_DB, above, (rough,), xtol=0.1)
     for width in (1.0, 4.0, 16.0):
         if surplus(near - width, count) * surplus(near + width, count) < 0:
             return float(brentq(surplus, near - width, near + width, (count,), xtol=0.005))

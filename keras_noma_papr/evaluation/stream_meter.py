@@ -18,6 +18,7 @@ from keras_noma_papr.standards.emissions import (
     in_band_limits_db,
 )
 from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
+from keras_noma_papr.standards.slot import NUM_SYMBOLS
 from keras_noma_papr.waveforms import DFTSpread, PlainOFDM
 
 # Counted in subcarriers of all symbols. The total fixes an ACLR of 45 dB within about 0.2 dB.
@@ -167,7 +168,8 @@ class StreamReading:
         first = 12 * link.slot.first_block if link.slot else 0
         for side in (-1, 1):
             got = self._subcarriers(side)[is_data, first : first + link.num_subcarriers]
-            gains = np.sum(got * ideal.conj(), axis=0) / np.sum(abs(ideal) ** 2, axis=0)
+            got = _without_drift(got, ideal, np.flatnonzero(is_data))
+            gains = _gains(got, ideal)
             ends.append((gains, got / gains))
         return ends
 
@@ -192,3 +194,17 @@ class StreamReading:
         return float(
             np.min(np.subtract(limits_db, [np.ptp(gains_db[quarter:-quarter]), np.ptp(gains_db)]))
         )
+
+
+def _gains(got: np.ndarray, ideal: np.ndarray) -> np.ndarray:
+    return np.sum(got * ideal.conj(), axis=0) / np.sum(abs(ideal) ** 2, axis=0)
+
+
+def _without_drift(got: np.ndarray, ideal: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """Takes out each slot's phase and frequency error, as a test receiver does."""
+    slots = [np.flatnonzero(times // NUM_SYMBOLS == n) for n in np.unique(times // NUM_SYMBOLS)]
+    # The first slot gives the gains, because drift can cancel them in the mean of all.
+    expected = ideal * _gains(got[slots[0]], ideal[slots[0]])
+    phases = np.unwrap(np.angle(np.sum(got * expected.conj(), axis=1)))
+    lines = [np.polyval(np.polyfit(times[own], phases[own], 1), times[own]) for own in slots]
+    return got * np.exp(-1j * np.concatenate(lines))[:, None]

@@ -91,23 +91,23 @@ class Channel(NoiseChannel):
         """What reaches one user before the noise. `pilot` is a separate pilot symbol, if any."""
         x = self.at_antennas(subcarriers)
         if self.fading is None:
-            return Observation(self._impair(x))
+            return Observation(self.impair(x))
         if self.is_slot:
             response = ops.broadcast_to(self.fading.slot_response(ops.shape(x)[:-1]), ops.shape(x))
             faded = multiply(x, response)
         else:
             faded, response = self.fading.fade(x)
-        seen = Observation(self._impair(faded))
+        seen = Observation(self.impair(faded))
         if self.interference:
             power = ops.mean(squared_magnitude(subcarriers), axis=(-2, -1), keepdims=True)
             power = power if x is subcarriers else ops.expand_dims(power, -1)
             seen = seen._replace(noise_power=self.interference * power)
         if pilot is not None:
-            return seen._replace(pilots=self._impair(multiply(response, pilot)))
+            return seen._replace(pilots=self.impair(multiply(response, pilot)))
         is_estimated = self.is_slot and self.knowledge == "pilots"
         return seen if is_estimated else seen._replace(response=response)
 
-    def _impair(self, subcarriers: Tensor) -> Tensor:
+    def impair(self, subcarriers: Tensor) -> Tensor:
         if not self.impairments:
             return subcarriers
         samples = self.grid.framing.modulate(subcarriers)

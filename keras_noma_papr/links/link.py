@@ -1,5 +1,6 @@
 """The one link: a transmitter, a front end, a channel, and a receiver for each user."""
 
+import difflib
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Self
@@ -30,6 +31,7 @@ from keras_noma_papr.receivers.observation import Observation
 from keras_noma_papr.transmitters.codes import LDPC, CodedTransmitter, codec_for
 from keras_noma_papr.transmitters.records import Transmission
 
+SETTINGS = ("snr_db", "input_backoff_db")
 SET_BY_SLOT = ("num_subcarriers", "cyclic_prefix", "subcarrier_spacing")
 
 
@@ -207,6 +209,12 @@ class Link(BitModel, CalibratesItself):
 
     # Settings, and the constants that follow from them.
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_new_number = isinstance(value, int | float) and name not in {*vars(self), *SETTINGS}
+        if is_new_number and (meant := difflib.get_close_matches(name, SETTINGS, 1)):
+            raise AttributeError(f"A link has no `{name}`. Set `{meant[0]}`.")
+        super().__setattr__(name, value)
+
     def calibrate(self) -> None:
         """Measures the stored constants anew. `fit` and every change of a setting end with this."""
         if self.front_end is not None:
@@ -294,8 +302,8 @@ class Link(BitModel, CalibratesItself):
     channel_knowledge = property(lambda self: self.channel.knowledge)
     encoder = property(lambda self: getattr(self.uncoded, "mapper", self.uncoded).encoder)
     fading = property(lambda self: self.channel.fading)
-    impairments = property(lambda self: list(self.front_end.impairments))
-    receive_impairments = property(lambda self: list(self.channel.impairments))
+    impairments = property(lambda self: tuple(self.front_end.impairments))
+    receive_impairments = property(lambda self: tuple(self.channel.impairments))
     num_receive_antennas = property(lambda self: self.grid.num_receive_antennas)
     slot = property(lambda self: self.grid.slot)
     num_bits = property(lambda self: self.layout.num_bits)

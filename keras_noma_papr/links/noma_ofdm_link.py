@@ -108,13 +108,17 @@ class NOMAOFDMLink(Link):
             impairments=receive_impairments,
         )
         demappers = [UserDemapper(detector.receiver(encoder, u, output="bits")) for u in users]
+        front_end = FrontEnd(grid, amplifier, input_backoff_db, impairments)
         self.assemble(
             OFDMTransmitter(
                 waveform, grid, NOMATransmitter(encoder, num_blocks * grid.num_data_symbols)
             ),
-            FrontEnd(grid, amplifier, input_backoff_db, impairments),
+            front_end,
             channel,
-            [ofdm_receiver(waveform, channel, demapper, estimator) for demapper in demappers],
+            [
+                ofdm_receiver(waveform, front_end, channel, demapper, estimator)
+                for demapper in demappers
+            ],
             needs=(*waveform.needs, *detector.needs),
             penalties=penalties,
             code=code,

@@ -103,16 +103,20 @@ class OFDMLink(Link):
         self.constellation = checks.one_of(
             "constellation", constellation, ("standard", "pi/2-bpsk")
         )
+        if constellation == "pi/2-bpsk" and bits_per_symbol != 1:
+            what = 'given as 1 with `constellation="pi/2-bpsk"`'
+            raise ValueError(checks.expected("bits_per_symbol", what, bits_per_symbol))
         mapper = QAMMapper(bits_per_symbol, constellation=constellation)
         knowledge = check_knowledge(channel_knowledge, grid)
         channel = Channel(
             grid, None, snr_db, train_snr_db, fading, knowledge, impairments=receive_impairments
         )
+        front_end = FrontEnd(grid, amplifier, input_backoff_db, impairments)
         self.assemble(
             OFDMTransmitter(waveform, grid, mapper),
-            FrontEnd(grid, amplifier, input_backoff_db, impairments),
+            front_end,
             channel,
-            [ofdm_receiver(waveform, channel, QAMDemapper(mapper=mapper), estimator)],
+            [ofdm_receiver(waveform, front_end, channel, QAMDemapper(mapper=mapper), estimator)],
             needs=waveform.needs,
             penalties=penalties,
             code=code,

@@ -6,6 +6,7 @@ import keras
 
 from keras_noma_papr import checks
 from keras_noma_papr.links.channel import Channel
+from keras_noma_papr.links.front_end import FrontEnd
 from keras_noma_papr.receivers.estimators import LMMSE, Estimator
 from keras_noma_papr.receivers.ofdm import OFDMReceiver
 from keras_noma_papr.waveforms.base import Waveform
@@ -18,9 +19,16 @@ def check_knowledge(value: Any, grid: Grid) -> str:
 
 
 def ofdm_receiver(
-    waveform: Waveform, channel: Channel, demapper: keras.Layer | None, estimator: Any
+    waveform: Waveform,
+    front_end: FrontEnd,
+    channel: Channel,
+    demapper: keras.Layer | None,
+    estimator: Any,
 ) -> OFDMReceiver:
     checks.instance("estimator", estimator, Estimator | None, "LMMSE() or LeastSquares()")
-    recipe = (estimator or LMMSE()).for_channel(getattr(channel.fading, "max_doppler", 0.0))
+    shift = sum(own.max_shift for own in (*front_end.impairments, *channel.impairments))
+    max_doppler = getattr(channel.fading, "max_doppler", 0.0)
+    max_doppler += shift * (channel.grid.subcarrier_spacing or 0)
+    recipe = (estimator or LMMSE()).for_channel(max_doppler)
     knowledge = channel.knowledge if channel.needs else None
     return OFDMReceiver(waveform, channel.grid, demapper, knowledge, recipe)

@@ -53,6 +53,8 @@ class BitModel(Model):
     @functools.wraps(keras.Model.fit)
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         given = inspect.signature(super().fit).bind(*args, **kwargs).arguments
+        if hasattr(given.get("x"), "shape") and given.get("y") is None and self.loss is not None:
+            raise ValueError(checks.expected("y", "the bits too, as in `fit(bits, bits)`", None))
         for name in ("x", "y"):  # in compiled code, a wrong one could only give NaN
             if isinstance(data := given.get(name), np.ndarray) and not np.isin(data, (0, 1)).all():
                 what = "bits, which are only 0 and 1"

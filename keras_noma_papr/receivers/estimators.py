@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from keras import ops
@@ -12,6 +12,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.ops.iq import conjugate, multiply, pairs
+from keras_noma_papr.standards.slot import NUM_SYMBOLS
 from keras_noma_papr.transmitters.pilots import Pilots
 from keras_noma_papr.waveforms.grid import Grid
 
@@ -54,18 +55,28 @@ class Estimator(Configurable):
     def interpolator(self, grid: Grid, pilots: Pilots) -> PilotInterpolator:
         raise NotImplementedError
 
-    def for_channel(self, max_doppler: float) -> "Estimator":
-        """The recipe with what it leaves open taken from the link's channel model."""
-        return self
+    def for_channel(self, max_doppler: float) -> Self:
+        """The recipe with the link's Doppler spread, if its `max_doppler` is left open."""
+        is_open = getattr(self, "max_doppler", 0) is None
+        return type(self)(**self.arguments() | {"max_doppler": max_doppler}) if is_open else self
 
 
 @register
 @dataclasses.dataclass(frozen=True)
 class LeastSquares(Estimator):
-    """The LS estimate on each pilot, interpolated linearly in frequency and then in time."""
+    """The LS estimate on each pilot, interpolated linearly in frequency and then in time.
+
+    Args:
+        max_doppler: As in `LMMSE`. It changes only the error power that the logits allow for.
+    """
+
+    max_doppler: float | None = None
+
+    def __post_init__(self) -> None:
+        checks.number("max_doppler", self.max_doppler or 0, 0)
 
     def interpolator(self, grid: Grid, pilots: Pilots) -> PilotInterpolator:
-        return LinearInterpolator(grid, pilots)
+        return LinearInterpolator(grid, pilots, _time_covariance(grid, self.max_doppler))
 
 
 @register
@@ -77,8 +88,8 @@ class LMMSE(Estimator):
 
     Args:
         max_delay: In seconds. By default the length of the cyclic prefix.
-        max_doppler: In hertz. By default that of the link's `fading`. Raise it to follow a carrier
-            offset or phase noise.
+        max_doppler: In hertz. By default that of the link's `fading` plus its carrier offsets.
+            Raise it to follow phase noise.
     """
 
     max_delay: float | None = None
@@ -88,22 +99,27 @@ class LMMSE(Estimator):
         for name, value in self.arguments().items():
             checks.number(name, 0 if value is None else value, 0)
 
-    def for_channel(self, max_doppler: float) -> Estimator:
-        is_given = self.max_doppler is not None
-        return self if is_given else dataclasses.replace(self, max_doppler=max_doppler)
-
     def interpolator(self, grid: Grid, pilots: Pilots) -> PilotInterpolator:
         framing = grid.framing
         last = framing.prefixes[-1] * framing.oversampling / framing.symbol_size
         first = -EARLY_SHARE * last if grid.slot else 0.0
         if self.max_delay is not None:
             last = self.max_delay * checks.positive("subcarrier_spacing", grid.subcarrier_spacing)
-        turn = 2 * np.pi * (self.max_doppler or 0) * (grid.slot.symbol_duration if grid.slot else 0)
-        return WienerInterpolator(grid, pilots, first, last, turn)
+        return WienerInterpolator(
+            grid, pilots, first, last, _time_covariance(grid, self.max_doppler)
+        )
+
+
+def _time_covariance(grid: Grid, max_doppler: float | None) -> np.ndarray:
+    """Between the symbols of an example, for Jakes's spectrum."""
+    from scipy.special import j0
+
+    times = np.arange(NUM_SYMBOLS) * grid.slot.symbol_duration if grid.slot else np.zeros(1)
+    return j0(2 * np.pi * (max_doppler or 0) * np.subtract.outer(times, times))
 
 
 class LinearInterpolator(PilotInterpolator):
-    def __init__(self, grid: Grid, pilots: Pilots, **kwargs: Any) -> None:
+    def __init__(self, grid: Grid, pilots: Pilots, covariance: np.ndarray, **kwargs: Any) -> None:
         super().__init__(grid, **kwargs)
         self.steps = (
             _lines(pilots.tones, range(grid.num_subcarriers)),
@@ -111,13 +127,19 @@ class LinearInterpolator(PilotInterpolator):
         )
         in_frequency, in_time = (np.sum(weights**2, axis=0) for _, weights in self.steps)
         self.noise_gains = np.outer(in_time, in_frequency)
+        (neighbours, weights), symbols = self.steps[1], np.eye(len(covariance))
+        used = symbols[np.array(pilots.symbols)[neighbours]] * weights[..., None]
+        errors = used.sum(axis=0) - symbols[list(self.times)]
+        self.ageing = np.sum(errors @ covariance * errors, axis=1, keepdims=True).astype("float32")
 
     def call(self, gains: Tensor, noise_power: Tensor) -> tuple[Tensor, Tensor]:
         for axis, (neighbours, weights) in zip((-2, -3), self.steps, strict=True):
             weights = weights.reshape(2, -1, *[1] * (-axis - 1))
             left, right = (ops.take(gains, indices, axis=axis) for indices in neighbours)
             gains = ops.multiply(left, weights[0]) + ops.multiply(right, weights[1])
-        return gains, ops.multiply(noise_power, self.noise_gains)
+        return gains, ops.add(
+            ops.multiply(noise_power, self.noise_gains), np.maximum(self.ageing, 0)
+        )
 
 
 def _lines(known: Any, wanted: Any) -> tuple[np.ndarray, np.ndarray]:
@@ -134,14 +156,18 @@ class WienerInterpolator(PilotInterpolator):
 
     Args:
         first, last: The span of the delays, as shares of a symbol.
-        turn: The largest Doppler shift, in radians per symbol.
+        covariance: That of the channel between the symbols.
     """
 
     def __init__(
-        self, grid: Grid, pilots: Pilots, first: float, last: float, turn: float, **kwargs: Any
+        self,
+        grid: Grid,
+        pilots: Pilots,
+        first: float,
+        last: float,
+        covariance: np.ndarray,
+        **kwargs: Any,
     ) -> None:
-        from scipy.special import j0
-
         super().__init__(grid, **kwargs)
         count = grid.num_subcarriers
         # With the middle of the span taken out, the modes in frequency are real.
@@ -150,8 +176,7 @@ class WienerInterpolator(PilotInterpolator):
         in_frequency = _slepian_modes(count, (last - first) * count)
         self.read_tones, tone_levels, self.write_tones = _modes(in_frequency, pilots.tones)
 
-        symbols = np.arange(max(*pilots.symbols, *self.times) + 1)
-        powers, vectors = np.linalg.eigh(j0(turn * np.subtract.outer(symbols, symbols)))
+        powers, vectors = np.linalg.eigh(covariance)
         is_used = powers > MIN_PILOT_NOISE
         in_time = vectors[:, is_used] * np.sqrt(powers[is_used])
         self.read_times, time_levels, write_times = _modes(in_time, pilots.symbols)

@@ -56,12 +56,11 @@ class RunFolder:
         """`model.fit`, from the weights and optimiser of the last finished epoch, if any.
 
         Progress is kept apart for each `name` and `identity`. By default that is the optimiser, the
-        shapes of the weights, and for a link all its arguments.
+        loss, and a link's arguments or the settings of a model's layers.
         """
         checks.integer("epochs", epochs)
         if identity is None:
-            arguments = model.arguments() if isinstance(model, Configurable) else None
-            identity = [arguments, model.optimizer, [list(w.shape) for w in model.weights]]
+            identity = _identity(model)
         folder = self.progress / f"{name}-{_digest(description(identity))}"
 
         def saved() -> list[Path]:
@@ -109,3 +108,16 @@ class RunFolder:
             model.save(draft)
         with replacing(self.path / "saved_model") as draft:
             model.export(draft, verbose=False)
+
+
+def _identity(model: keras.Model) -> list[Any]:
+    def settings(layer: keras.Layer) -> Any:
+        if isinstance(layer, Configurable):
+            return layer.arguments()
+        if isinstance(layer, keras.Model):
+            return [settings(own) for own in layer.layers]
+        # A user's own layer need not have a config.
+        return layer if type(layer).__module__.startswith("keras.") else type(layer).__name__
+
+    losses = [getattr(loss, "__name__", loss) for loss in keras.tree.flatten(model.loss)]
+    return [settings(model), losses, model.optimizer, [list(w.shape) for w in model.weights]]

@@ -70,3 +70,12 @@ def test_two_designs_in_one_folder_stay_apart(tmp_path, capsys):
     assert "Resuming" not in capsys.readouterr().out
     assert np.abs(first - second).max() > 1e-3
     np.testing.assert_array_equal(weights(-25), first)
+
+
+def test_models_that_differ_in_a_layer_or_the_loss_keep_their_own_progress(tmp_path):
+    run, x = design.RunFolder(tmp_path, {}), np.ones((4, 2), "float32")
+    for activation, loss in [("relu", "mse"), ("tanh", "mse"), ("tanh", "mae"), ("tanh", "mae")]:
+        model = keras.Sequential([keras.Input((2,)), keras.layers.Dense(2, activation)])
+        model.compile("sgd", loss)
+        run.fit("model", model, x, x, epochs=1, verbose=0)
+    assert len(list(run.progress.glob("model-*"))) == 3

@@ -134,3 +134,17 @@ def test_the_cubic_metric_matches_numpy():
     powers = abs(signals.as_complex(spread.transmitter(spread.random_bits(3000, seed=3)))) ** 2
     expected = (10 * np.log10(np.mean(powers**3) / powers.mean() ** 3) - 1.52) / 1.56
     assert evaluation.cubic_metric(spread) == pytest.approx(expected, abs=0.02)
+
+
+def test_the_evm_of_phase_noise_is_that_within_a_slot_however_long_the_stream():
+    noisy = link(INNER, backoff_db=40).replace(impairments=[knp.PhaseNoise(30e9)])
+    short, long = (evaluation.conformance(noisy, duration=x).evm for x in (0.01, 0.05))
+    assert long == pytest.approx(short, rel=0.1)
+    assert 0.5 < long / evaluation.evm(noisy, 100) < 1  # the link's receiver follows no frequency
+
+
+def test_a_comparison_gives_the_measured_aclr():
+    narrow = link(Slot(CARRIER, 2, 11), DFTSpread())
+    options = {"duration": 0.005, "min_errors": 50, "progress": False}
+    table = evaluation.compare_streams({"narrow": narrow}, CARRIER, ber=0.05, **options)
+    assert table.input_backoff_db[0] == -20 and table.aclr_db[0] > 33

@@ -171,12 +171,19 @@ def test_every_kind_of_waveform_crosses_a_moving_channel(waveform, model, estima
 
 
 @needs_sionna
-def test_logits_are_calibrated_with_estimated_channels():
-    fading = SionnaChannel("TDL-C", 100e-9, speed=8.3)
-    link = OFDMLink(bits_per_symbol=4, slot=SLOT, fading=fading, num_receive_antennas=2, snr_db=14)
+@pytest.mark.parametrize(
+    ("speed", "options"),
+    [
+        (8.3, {"bits_per_symbol": 4, "num_receive_antennas": 2, "snr_db": 14}),
+        (33, {"slot": Slot(CARRIER, 3, 4, DMRS(0)), "estimator": knp.LeastSquares(), "snr_db": 30}),
+    ],
+)
+def test_logits_are_calibrated_with_estimated_channels(speed, options):
+    link = OFDMLink(fading=SionnaChannel("TDL-C", 100e-9, speed=speed), **{"slot": SLOT} | options)
     bits = link.random_bits(300, seed=0)
     logits = numpy(link(bits))
-    assert np.mean(expit(-abs(logits))) == pytest.approx(np.mean((logits > 0) != bits), rel=0.1)
+    predicted, tolerance = np.mean(expit(-abs(logits))), 0.1 if speed < 10 else 0.35
+    assert predicted == pytest.approx(np.mean((logits > 0) != bits), rel=tolerance)
 
 
 @needs_sionna
@@ -313,3 +320,34 @@ def test_a_narrow_allocation_is_distorted_as_on_its_carrier_without_the_carriers
     simulated = as_complex(link.propagate(bits).users[0].values)
     assert signals.power(simulated - on_carrier) < 1e-4 * signals.power(on_carrier)
     assert link.num_simulated_samples == 14 * 48
+
+
+def test_the_default_estimator_follows_a_carrier_offset():
+    link = OFDMLink(slot=SLOT, receive_impairments=[knp.CarrierOffset(0.02)], snr_db=25, **LINEAR)
+    bits = link.random_bits(20, seed=0)
+    assert np.array_equal(numpy(link(bits)) > 0, bits)
+
+
+@pytest.mark.parametrize("first_block", [0, 4])
+def test_a_timing_offset_does_not_depend_on_where_the_allocation_lies(first_block):
+    link = OFDMLink(
+        slot=Slot(CARRIER, 3, first_block), impairments=[knp.TimingOffset(0.5)], **LINEAR
+    )
+    sent = link.transmitter(link.random_bits(1, seed=0))
+    gains = subcarriers_of(link.slot, link.amplify(sent)) / subcarriers_of(link.slot, sent + 1e-9)
+    slope = np.angle(np.mean(gains[0, 0, 1:] / gains[0, 0, :-1]))
+    assert slope == pytest.approx(-np.pi / 36, rel=0.02)
+
+
+def test_the_evm_counts_the_receivers_impairments():
+    sides = [{side: [knp.DACQuantizer(4)]} for side in ("impairments", "receive_impairments")]
+    sent, received = (evaluation.evm(OFDMLink(**side, **LINEAR), 200) for side in sides)
+    assert received == pytest.approx(sent, rel=0.02)
+
+
+def test_slips_of_the_pen_are_named():
+    link = OFDMLink(num_subcarriers=4)
+    with pytest.raises(AttributeError, match="`input_backoff_db`"):
+        link.backoff_db = 9
+    with pytest.raises(ValueError, match=r"fit\(bits, bits\)"):
+        link.fit(link.random_bits(4))

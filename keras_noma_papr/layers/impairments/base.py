@@ -32,9 +32,11 @@ class Impairment(SignalLayer):
     Attributes:
         is_synchronisation_error: Whether a test receiver would remove it. Then it is left out of a
             link's calibration, and of the standard's measurements.
+        max_shift: The most by which it moves the carrier, in subcarrier spacings.
     """
 
     is_synchronisation_error = False
+    max_shift = 0.0
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)

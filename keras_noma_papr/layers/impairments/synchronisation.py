@@ -44,6 +44,7 @@ class CarrierOffset(FramedImpairment):
         super().__init__(**kwargs)
         self.set_framing(oversampling, cyclic_prefix, framing)
         self.offset = check_setting("offset", offset)
+        self.max_shift = float(np.max(np.abs(self.offset)))
 
     def impair(self, x: Tensor, framing: Framing) -> Tensor:
         angles = 2 * np.pi * np.arange(x.shape[-2]) / framing.symbol_size
@@ -55,8 +56,8 @@ class TimingOffset(FramedImpairment):
     """Delays each row, taken as one period of a band-limited signal.
 
     Args:
-        delay: In samples before oversampling, whole or not, and negative for an advance: one
-            number, or a range `(low, high)` to draw from.
+        delay: In samples at the rate of the occupied bandwidth, whole or not, and negative for an
+            advance: one number, or a range `(low, high)` to draw from.
         oversampling, cyclic_prefix, framing: As in `ACPRLoss`.
 
     >>> y = TimingOffset(1, oversampling=2)(np.eye(1, 8, dtype="complex64"))
@@ -81,6 +82,6 @@ class TimingOffset(FramedImpairment):
 
     def impair(self, x: Tensor, framing: Framing) -> Tensor:
         size = x.shape[-2]
-        slopes = -2 * np.pi * framing.oversampling * np.array(centred(size)) / size
+        slopes = -2 * np.pi * np.array(centred(size)) / size / framing.band_share
         angles = ops.multiply(self.draw(self.delay, x), slopes.astype("float32"))
         return inverse_dft(rotate(dft(x), angles))
