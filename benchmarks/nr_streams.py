@@ -51,7 +51,7 @@ def main() -> None:
     parser.add_argument("--out", default="runs/nr_streams", help="a run resumes")
     args = parser.parse_args()
     run, results = design.RunFolder(args.out, {}), {}
-    for name in studies.RECIPES if "presets" in args.parts else ():
+    for name in studies.PRESETS if "presets" in args.parts else ():
         (tuned,) = design.sweep(studies.tuned, [{"preset": name}], run)
         point = {"classical": tuned["settings"], "classical_snr_db": tuned["peak_snr_db"]}
         (results[name],) = design.sweep(survival, [{"preset": name, **point}], run)

@@ -24,7 +24,7 @@ AMPLIFIER = "GaAs 2 GHz"
 def beside_sionna(estimator: str, is_fading: bool) -> dict[str, float]:
     link = our_link(4, is_fading, estimator=ESTIMATORS[estimator], code=knp.LDPC())
     options = {"min_errors": 1000 if is_fading else 200, "batch_size": 200, "progress": False}
-    sionna = SionnaSlot(link).compiled
+    sionna = SionnaSlot(link)
     return {
         "snr_db": evaluation.snr_for_bler(link, **options),
         "sionna_snr_db": evaluation.snr_for_bler(sionna, num_bits=link.num_bits, **options),

@@ -2,6 +2,7 @@
 
 import keras
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 
 def numpy(tensor):
@@ -71,3 +72,9 @@ def gradient(function, x):
         tape.watch(x)
         y = function(x)
     return numpy(tape.gradient(y, x))
+
+
+def logit_scale(bits, logits):
+    """The factor on the logits that gives the least cross-entropy: 1 if they are calibrated."""
+    wrong = logits * (1 - 2.0 * bits)
+    return minimize_scalar(lambda s: np.logaddexp(0, s * wrong).mean(), bounds=(0.01, 10)).x

@@ -14,6 +14,8 @@ from keras_noma_papr import design, evaluation, presets
 from keras_noma_papr.backend.compilation import compile_function
 from keras_noma_papr.presets.recipes.learned_waveforms import RECIPES
 
+PRESETS = [name for name, recipe in RECIPES.items() if not recipe.specification.rate]
+
 # Taper, clipping ratio in dB, passes.
 Classical = tuple[float, float, int]
 

@@ -4,7 +4,6 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-import tensorflow as tf
 
 import keras_noma_papr as knp
 from benchmarks.speed.stock_slot import SionnaSlot, our_link
@@ -18,10 +17,10 @@ SLOTS_TO_AGREE = 512
 
 def races_of(num_blocks: int, batch: int) -> Iterator[Race]:
     link = our_link(num_blocks, estimator=knp.LeastSquares(), bits_per_symbol=4, snr_db=SNR_DB)
-    bits, sionna = link.random_bits(batch, seed=0).astype("float32"), SionnaSlot(link).compiled
+    bits, sionna = link.random_bits(batch, seed=0).astype("float32"), SionnaSlot(link)
 
     def theirs() -> np.ndarray:
-        return sionna(bits, tf.constant(SNR_DB)).numpy()
+        return sionna(bits, SNR_DB).numpy()
 
     def error_rate(way: Work) -> float:
         return np.mean([(way() > 0) != bits for _ in range(SLOTS_TO_AGREE // batch)])

@@ -3,7 +3,7 @@
 import numpy as np
 import tensorflow as tf
 from scipy.special import j0
-from sionna.phy import channel, mapping, mimo, ofdm
+from sionna.phy import channel, config, mapping, mimo, ofdm
 from sionna.phy.fec import ldpc
 
 import keras_noma_papr as knp
@@ -30,6 +30,7 @@ class SionnaSlot:
     """`(bits, snr_db)` to logits, with the pilots and estimator of `link`."""
 
     def __init__(self, link: knp.OFDMLink) -> None:
+        config.seed = 0
         grid, m = resource_grid(link.slot), link.bits_per_symbol
         self.encoder = self.decoder = tf.identity
         if link.code:
@@ -48,10 +49,12 @@ class SionnaSlot:
         self.equaliser = ofdm.LMMSEEqualizer(grid, mimo.StreamManagement(np.ones((1, 1), int), 1))
         self.demapper = mapping.Demapper("app", "qam", m)
         # XLA cannot compile Sionna's LMMSE interpolator.
-        self.compiled = tf.function(self.__call__, jit_compile=is_linear)
+        self.compiled = tf.function(self.simulate, jit_compile=is_linear)
 
-    def __call__(self, bits: tf.Tensor, snr_db: tf.Tensor) -> tf.Tensor:
-        snr_db = tf.cast(snr_db, tf.float32)
+    def __call__(self, bits: np.ndarray, snr_db: float) -> tf.Tensor:
+        return self.compiled(bits, tf.constant(snr_db, tf.float32))
+
+    def simulate(self, bits: tf.Tensor, snr_db: tf.Tensor) -> tf.Tensor:
         sent, no = (
             self.to_grid(self.mapper(self.encoder(bits[:, None, None]))),
             10 ** (-snr_db / 10),

@@ -15,6 +15,9 @@ TRAINING_BER_FACTOR, HIGHEST_TRAINING_BER = 5.0, 0.1
 SNR_DB_PER_STEP = 0.005
 SNR_REACH_DB = 10.0
 
+# For a rate, the SNR moves this much per step and per bit a channel use that is missing.
+SNR_DB_PER_BIT = 0.05
+
 
 class Steering(AdaptiveMultipliers):
     """Sets all that would be tuned by hand: the multipliers, the back-off's start, and the SNR.
@@ -32,6 +35,7 @@ class Steering(AdaptiveMultipliers):
         )
         self.backoff_db, self.acpr_gap_db = backoff_db, acpr_gap_db
         self.highest_snr_db = snr_db + SNR_REACH_DB
+        self.rate = specification.rate
         self.ber = min(specification.ber * TRAINING_BER_FACTOR, HIGHEST_TRAINING_BER)
 
     def aim(self, name: str) -> float:
@@ -48,10 +52,15 @@ class Steering(AdaptiveMultipliers):
             model.back_off.level_db.assign(self.backoff_db)
         super().update(model, steps, logs)
 
-        errors = float(logs["ber"]) * self._updated_at  # Keras logs the epoch's mean so far
-        ratio, self._errors = (errors - self._errors) / steps / self.ber, errors
+        # Keras logs the epoch's mean so far.
+        errors = float(logs["binary_crossentropy" if self.rate else "ber"]) * self._updated_at
+        latest, self._errors = (errors - self._errors) / steps, errors
+        if self.rate:
+            slope = SNR_DB_PER_BIT * (self.rate - model.rate * (1 - latest / np.log(2)))
+        else:
+            slope = SNR_DB_PER_STEP * min(latest / self.ber - 1, 3)
         first = np.max(model.snr_db)
-        change = min(steps * SNR_DB_PER_STEP * min(ratio - 1, 3), self.highest_snr_db - first)
+        change = min(steps * slope, self.highest_snr_db - first)
         model.snr_db = model.channel.at_first_users(first + change).tolist()
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

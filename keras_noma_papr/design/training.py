@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import keras
 
 from keras_noma_papr import checks
+from keras_noma_papr.design.rates import calibrate_logits, sized_for
 from keras_noma_papr.design.specification import CHECK_BITS, Specification
 from keras_noma_papr.design.steering import Steering
 from keras_noma_papr.design.trainer import cosine_rate, divide_steps, train
@@ -41,6 +42,10 @@ FINE_TUNING_BATCH_SIZE, FINE_TUNING_STEPS_PER_EPOCH = 16, 200
 # Training starts this far below the back-off at which the untrained link meets the ACPR limit,
 # and at least this far below a limit on the output back-off.
 BELOW_UNTRAINED_DB, BELOW_OUTPUT_LIMIT_DB = 3.0, 1.6
+# A nearly constant envelope meets the ACPR at any drive, but its receiver knows only one.
+BELOW_TRAINED_DB = 1.0
+# For a rate: how much further down it starts, its SNR above Shannon's, and its penalties' weight.
+FURTHER_FOR_RATE_DB, ABOVE_SHANNON_DB, RATE_PENALTY = 2.0, 4.0, 0.005
 
 
 def train_to_specification(
@@ -62,6 +67,10 @@ def train_to_specification(
     back-off is learned, and the SNR follows the error rate. Afterwards the back-off is set to just
     meet the ACPR limit, and all limits are checked on fresh data. A miss gives a warning.
 
+    For a specification with a `rate`, the SNR follows the bit-wise mutual information instead, and
+    the logits are calibrated at the end. The constellation and the number of symbols are chosen
+    too, unless the link's `LearnedWaveform` has an `extension`.
+
     Args:
         link: A link with a learned waveform. It is left as it is, and its back-off, SNR and
             penalties are not used. A code is left out in training, and counts in the verdict.
@@ -78,7 +87,10 @@ def train_to_specification(
     checks.instance("specification", specification, Specification, "a Specification")
     schedule = divide_steps(steps, STEPS_PER_EPOCH)
     examples = math.ceil(checks.integer("check_bits", check_bits) / link.num_bits)
-    student = _student(link, specification.limits, specification.ber)
+    if specification.rate:
+        link = sized_for(link, specification.rate, specification.acpr_db)
+    weight = RATE_PENALTY if specification.rate else specification.ber
+    student = _student(link, specification.limits, weight)
     steering = _start(student, specification, refine)
     identity = [link.arguments(), dataclasses.asdict(specification), refine and _weights_of(link)]
     options = {"run": run, "name": "design", "identity": identity, "verbose": verbose}
@@ -87,7 +99,9 @@ def train_to_specification(
     designed = student.replace(penalties=(), code=link.code)
     aim = specification.acpr_db - steering.margin_db
     if math.isfinite(backoff_db := backoff_for_acpr(designed, aim, num_examples=examples)):
-        designed.input_backoff_db = backoff_db
+        designed.input_backoff_db = max(backoff_db, student.input_backoff_db - BELOW_TRAINED_DB)
+    if specification.rate:
+        calibrate_logits(designed)
     verdict = specification.check(designed, num_bits=check_bits)
     if math.isfinite(verdict.snr_db):
         designed.snr_db = designed.channel.at_first_users(verdict.snr_db).tolist()
@@ -150,13 +164,13 @@ class _LeastOutputBackOff(OutputBackOffLimit):
         return -super().excess_db(meter)
 
 
-def _student(link: L, limits: Sequence[Limit], ber: float, **changes: Any) -> L:
+def _student(link: L, limits: Sequence[Limit], weight: float, **changes: Any) -> L:
     """A copy to train, with a penalty for each limit. Their weights settle near the error rate."""
     checks.instance("link", link, OFDMLink | NOMAOFDMLink, "an OFDMLink or a NOMAOFDMLink")
     if not any(link.learned_parts().values()):
         what = "a waveform with weights, such as LearnedWaveform()"
         raise ValueError(checks.expected("link.waveform", what, link.waveform))
-    penalties = [limit.penalty(ber) for limit in limits]
+    penalties = [limit.penalty(weight) for limit in limits]
     return link.replace(penalties=penalties, train_snr_db=None, code=None, **changes)
 
 
@@ -179,7 +193,8 @@ def _steer(
         cosine_rate(peak, steps - warmup, 0.003, warmup), global_clipnorm=0.2
     )
     student.back_off.level_db.trainable = True
-    student.compile(optimizer, steps_per_execution=STEPS_PER_EXECUTION)
+    metrics = [*student.default_metrics(), keras.metrics.BinaryCrossentropy(from_logits=True)]
+    student.compile(optimizer, metrics=metrics, steps_per_execution=STEPS_PER_EXECUTION)
     train(student, *schedule, batch_size, callbacks=callbacks, **options)
 
 
@@ -191,14 +206,19 @@ def _start(link: Link, specification: Specification, refine: bool) -> Steering:
         what = "one that this amplifier meets at some back-off"
         raise ValueError(checks.expected("acpr_db", what, specification.acpr_db))
     link.input_backoff_db = backoff_db
-    snr_db = snr_for_ber(link, 0.02, min_errors=200, progress=False)
+    if specification.rate:
+        least = (2**specification.rate - 1) / link.amplifier.saturation**2
+        snr_db = float(to_db(least)) + ABOVE_SHANNON_DB
+    else:
+        snr_db = snr_for_ber(link, 0.02, min_errors=200, progress=False)
     if math.isinf(snr_db):
         raise ValueError("Expected a link that carries data before training. Its BER is above 2%.")
     link.snr_db = link.channel.at_first_users(snr_db + 2).tolist()
     if refine:
         return Steering(specification, backoff_db, 0.0, snr_db)
     output_limit_db = specification.output_backoff_db or math.inf
-    start_db = min(backoff_db - BELOW_UNTRAINED_DB, output_limit_db - BELOW_OUTPUT_LIMIT_DB)
+    below_db = BELOW_UNTRAINED_DB + FURTHER_FOR_RATE_DB * bool(specification.rate)
+    start_db = min(backoff_db - below_db, output_limit_db - BELOW_OUTPUT_LIMIT_DB)
     link.input_backoff_db = start_db
     gap_db = spectrum(link, **rough).acpr_db - specification.acpr_db
     return Steering(specification, start_db, gap_db / 2, snr_db)

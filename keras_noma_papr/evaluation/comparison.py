@@ -7,7 +7,7 @@ from tqdm import tqdm
 
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation.limits import ACLRLimit, ACPRLimit, Meter
-from keras_noma_papr.evaluation.operating_points import OperatingPoints, operating_point
+from keras_noma_papr.evaluation.operating_points import OperatingPoints, goal_of, operating_point
 from keras_noma_papr.evaluation.running import check_ofdm_link
 from keras_noma_papr.evaluation.signal_quality import papr_ccdf
 from keras_noma_papr.evaluation.stream_meter import StreamMeter
@@ -24,6 +24,7 @@ def compare(
     acpr_db: float | None = None,
     ber: float = 1e-3,
     *,
+    rate: float | None = None,
     papr_examples: int = 50_000,
     seed: int = 0,
     progress: bool = True,
@@ -34,6 +35,7 @@ def compare(
         links: Links by name. A bare waveform is put on the paper's link.
         acpr_db: With `None`, each link is measured at its own back-off.
         ber: The error rate for which to find the peak SNR. It is `inf` where there is a floor.
+        rate: In place of `ber`, the bit-wise mutual information in bits per channel use.
         papr_examples: The number of symbols for the PAPR, at least 1,000.
 
     >>> table = compare({"OFDM": PlainOFDM(), "spread": DFTSpread()}, -28.24, progress=False)
@@ -45,11 +47,13 @@ def compare(
     limits = None if acpr_db is None else [ACPRLimit(checks.acpr("acpr_db", acpr_db))]
     for link in tqdm(chosen.values(), unit=" waveforms", disable=not progress, leave=False):
         where = limits or link.input_backoff_db
-        row = operating_point(Meter(link, {"seed": seed}), where, ber, seed=seed)
+        row = operating_point(Meter(link, {"seed": seed}), where, ber, rate, seed=seed)
         papr_db = papr_ccdf(link, papr_examples, seed=seed).at(1e-3)
         rows.append(row | {"papr_db": papr_db, "rate": link.rate})
     needs = tuple(" ".join(link.needs) for link in chosen.values())
-    return OperatingPoints.from_rows(rows, waveform=tuple(chosen), ber=ber, needs=needs)
+    return OperatingPoints.from_rows(
+        rows, waveform=tuple(chosen), needs=needs, **goal_of(ber, rate)
+    )
 
 
 def compare_streams(

@@ -11,7 +11,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.evaluation.limits import Limit, Meter, least_backoff
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import borrowed
-from keras_noma_papr.evaluation.snr_search import snr_for_ber
+from keras_noma_papr.evaluation.snr_search import snr_for_ber, snr_for_rate
 from keras_noma_papr.ops.units import to_db
 
 # One number, an array with a row for each point, or `None` for what was not measured.
@@ -25,7 +25,8 @@ class OperatingPoints(Result):
     Attributes:
         papr_db: The PAPR that one symbol in a thousand exceeds; in a verdict, the mean PAPR.
         evm: As in `Conformance`.
-        snr_db: The link's `snr_db` at which the error rate is `ber`; `inf` at an error floor.
+        snr_db: The link's `snr_db` at which the error rate is `ber`, or the bit-wise mutual
+            information is `information_rate`; `inf` if it never is.
         peak_snr_db: The same, as the amplifier's saturated power over the noise power.
         total_degradation_db: `peak_snr_db` less what the link's QAM needs in white noise alone.
             That is the output back-off plus the SNR lost to distortion.
@@ -44,7 +45,8 @@ class OperatingPoints(Result):
     snr_db: Column = None
     peak_snr_db: Column
     total_degradation_db: Column = None
-    ber: float
+    ber: float | None
+    information_rate: float | None = None
     rate: Column = None
     needs: tuple[str, ...] | None = None
     missed: tuple[str, ...] | None = None
@@ -78,20 +80,31 @@ class OperatingPoints(Result):
     def __repr__(self) -> str:
         if self.missed is None:
             return super().__repr__()
+        goal = f"BER {self.ber:g}" if self.ber else f"a rate of {self.information_rate:g}"
         outcome = f"MISSED {', '.join(self.missed)}" if self.missed else "Met"
         return (
             f"{outcome}: ACPR {self.acpr_db:.2f} dB, back-off {self.input_backoff_db:.2f} dB in "
             f"and {self.output_backoff_db:.2f} dB out, mean PAPR {self.papr_db:.2f} dB, "
-            f"BER {self.ber:g} at a peak SNR of {self.peak_snr_db:.2f} dB"
+            f"{goal} at a peak SNR of {self.peak_snr_db:.2f} dB"
         )
 
 
+def goal_of(ber: float, rate: float | None) -> dict[str, Any]:
+    """The fields that say what the SNRs are for."""
+    return {"ber": ber if rate is None else None, "information_rate": rate}
+
+
 def operating_point(
-    meter: Meter, where: float | Sequence[Limit], ber: float, **options: Any
+    meter: Meter,
+    where: float | Sequence[Limit],
+    ber: float,
+    rate: float | None = None,
+    **options: Any,
 ) -> dict[str, float]:
     """The figures at an input back-off, or at the least one that meets some limits.
 
-    Where none does, the back-offs and the SNRs are `inf`. The options go to `snr_for_ber`.
+    Where none does, the back-offs and the SNRs are `inf`. The options go to `snr_for_ber`, or
+    with an information `rate` to `snr_for_rate`.
     """
     link = meter.link
     backoff_db = least_backoff(meter, where) if isinstance(where, Sequence) else where
@@ -105,7 +118,10 @@ def operating_point(
                 quality = {"aclr_db": np.nanmin(meter.reading.aclr_db), "evm": meter.reading.evm}
             else:
                 quality = {"acpr_db": meter.spectrum.acpr_db}
-            snr_db = snr_for_ber(link, ber, progress=False, **options)
+            if rate is None:
+                snr_db = snr_for_ber(link, ber, progress=False, **options)
+            else:
+                snr_db = snr_for_rate(link, rate, **options)
     return {
         "input_backoff_db": backoff_db,
         "output_backoff_db": output_db,

@@ -26,6 +26,7 @@ from keras_noma_papr.receivers.estimators import LMMSE, Estimator
 from keras_noma_papr.receivers.observation import Observation
 from keras_noma_papr.transmitters.pilots import pilots_of
 from keras_noma_papr.waveforms.base import Waveform
+from keras_noma_papr.waveforms.extended import Extended
 from keras_noma_papr.waveforms.grid import Grid
 
 # What a receiver in fading takes, for each kind of channel knowledge.
@@ -237,8 +238,18 @@ class OFDMReceiver(Model):
         response = ops.where(energy > 0, correlation / (energy + TINY), np.array([1, 0], "float32"))
         self.constants.response.assign(response)
         if not is_learned:
-            errors = squared_magnitude(divide(arrived, response) - expected)
-            self.constants.distortion_power.assign(ops.mean(ops.mean(errors, axis=0)))
+            self.constants.distortion_power.assign(
+                self._distortion(divide(arrived, response), expected)
+            )
+
+    def _distortion(self, arrived: Tensor, expected: Tensor) -> Tensor:
+        """The power of the white noise that would do the same harm."""
+        power = ops.mean(ops.mean(squared_magnitude(arrived - expected), axis=0))
+        if not isinstance(self.waveform.undistorted(), Extended):
+            return power
+        # Much of it lies between the symbols, where the decoder does not look.
+        errors, predicted = self.decoder(arrived - expected, power)
+        return power * ops.mean(ops.mean(squared_magnitude(errors), axis=0)) / ops.mean(predicted)
 
     def calibrate_pilots(self, arrived: Tensor) -> None:
         """Stores what the front end made of the pilot symbol `[1, N]`, or of some slots' pilots."""

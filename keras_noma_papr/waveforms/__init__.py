@@ -4,6 +4,7 @@ from keras_noma_papr.waveforms.autoencoders import ConvolutionalAutoencoder, Den
 from keras_noma_papr.waveforms.base import PlainOFDM, Waveform
 from keras_noma_papr.waveforms.clip_and_filter import ClipAndFilter
 from keras_noma_papr.waveforms.dft_spread import DFTSpread
+from keras_noma_papr.waveforms.extended import ExtendedSpread, OffsetSpread
 from keras_noma_papr.waveforms.learned.clipping import LearnedClipping
 from keras_noma_papr.waveforms.learned.waveform import LearnedWaveform
 from keras_noma_papr.waveforms.phase_selection import PartialTransmitSequences, SelectedMapping
@@ -14,8 +15,10 @@ __all__ = [
     "ConvolutionalAutoencoder",
     "DFTSpread",
     "DenseAutoencoder",
+    "ExtendedSpread",
     "LearnedClipping",
     "LearnedWaveform",
+    "OffsetSpread",
     "PartialTransmitSequences",
     "PlainOFDM",
     "SelectedMapping",

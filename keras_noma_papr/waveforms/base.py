@@ -85,6 +85,9 @@ class OnBase(Waveform):
     def is_single_carrier(self) -> bool:
         return self.base.is_single_carrier
 
+    def num_symbols(self, grid: Grid) -> int:
+        return self.base.num_symbols(grid)
+
     def rotation(self, grid: Grid) -> np.ndarray | None:
         return self.base.rotation(grid)
 

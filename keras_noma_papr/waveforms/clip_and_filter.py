@@ -22,9 +22,10 @@ class ClipAndFilter(TransmitterOnly):
     """Clips the oversampled symbol, and filters away what that spreads outside the band.
 
     Args:
-        clipping_ratio_db: The clipping level over the mean power. 1.58 is that of Huleihel et al.
+        clipping_ratio_db: The clipping level over the mean power. 1.58 is that of Huleihel et al.,
+            and -20 is a hard limiter.
         passes: How often to clip and filter. Each further pass starts at the symbol's first power.
-        base: The waveform to clip: `PlainOFDM()` or a `DFTSpread`.
+        base: The waveform to clip: `PlainOFDM()`, or any of the DFT-spread ones.
     """
 
     clipping_ratio_db: float = 1.58

@@ -9,6 +9,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.waveforms.base import Coder, PlainOFDM, Waveform
+from keras_noma_papr.waveforms.extended import Extended
 from keras_noma_papr.waveforms.grid import Grid
 
 
@@ -66,7 +67,8 @@ class DFTSpread(Waveform):
 
 
 def check_linear(name: str, waveform: Waveform) -> None:
-    checks.instance(name, waveform, PlainOFDM | DFTSpread, "PlainOFDM() or a DFTSpread")
+    what = "PlainOFDM(), a DFTSpread, an ExtendedSpread or an OffsetSpread"
+    checks.instance(name, waveform, PlainOFDM | DFTSpread | Extended, what)
 
 
 def despread(subcarriers: Tensor, noise_power: Tensor, window: Tensor) -> tuple[Tensor, Tensor]:

@@ -9,9 +9,11 @@ from keras_noma_papr import (
     LearnedClipping,
     LearnedWaveform,
     OFDMLink,
+    OffsetSpread,
     design,
     evaluation,
 )
+from keras_noma_papr.design.rates import sized_for
 from tests import signals
 from tests.signals import as_complex
 
@@ -74,3 +76,43 @@ def test_the_back_off_is_fixed_until_it_is_let_go():
     model.compile(keras.optimizers.SGD(1.0), "mse")
     model.train_on_batch(x := np.ones((1, 4, 2), "float32"), x)
     assert model.layers[0].db == pytest.approx(6 - 0.05757, abs=1e-4)  # 2 (1 - g) g ln(10) / 20
+
+
+@pytest.mark.parametrize(("rate", "bits"), [(0.5, 2), (1.5, 2), (2, 4), (4, 6)])
+def test_a_rate_chooses_a_constellation_and_leaves_the_code_room(rate, bits):
+    link = sized_for(OFDMLink(LearnedWaveform(4, 1, 4, 1), 24), rate, -45)
+    assert link.bits_per_symbol == bits and link.waveform.extension > 0
+    assert rate / link.rate < 0.87
+
+
+def test_a_rate_beyond_the_link_is_refused():
+    with pytest.raises(ValueError, match="`rate`"):
+        sized_for(OFDMLink(LearnedWaveform(4, 1, 4, 1, extension=0.5), 24), 1.5, -45)
+
+
+@pytest.mark.slow
+def test_a_design_for_a_rate_beats_dft_spreading():
+    specification = design.Specification(-40, rate=1)
+    link, verdict = design.train_to_specification(
+        OFDMLink(LearnedWaveform(16, 1, 16, 1), 24),
+        specification,
+        1000,
+        check_bits=2**18,
+        verbose=0,
+    )
+    assert verdict.is_met and "a rate of 1" in str(verdict)
+    assert evaluation.achievable_rates(link, [link.snr_db], 5000).user_rate == pytest.approx(
+        1, abs=0.02
+    )
+    plain = OFDMLink(DFTSpread(), 24)
+    table = evaluation.compare({"": plain}, -40, rate=1, papr_examples=1000, progress=False)
+    assert verdict.peak_snr_db < table.peak_snr_db[0] - 2
+
+
+@pytest.mark.slow
+def test_the_search_for_a_rate_finds_hard_limited_offset_qpsk():
+    search = {"tapers": [0.6], "clipping_ratios_db": [-20, 2], "passes": [16], "extensions": [0.42]}
+    found = design.tune_classical(
+        OFDMLink(num_subcarriers=24), -45, rate=1, progress=False, **search
+    )
+    assert found.waveform == ClipAndFilter(-20, 16, OffsetSpread(0.42, 2.4))

@@ -4,7 +4,7 @@ import pytest
 
 from keras_noma_papr import DFTSpread, LearnedClipping, LearnedWaveform, OFDMLink, evaluation
 from keras_noma_papr.waveforms.grid import Grid
-from keras_noma_papr.waveforms.learned import ring
+from keras_noma_papr.waveforms.ring import Ring
 from tests import signals
 from tests.signals import as_complex, as_iq, gaussian, numpy
 
@@ -46,9 +46,10 @@ def test_the_ring_interpolates_a_band_centred_on_dc(size):
     subcarriers = gaussian(3, size)
     time = np.arange(2 * size) / (2 * size)
     tones = np.exp(2j * np.pi * np.outer(np.arange(size) - (size - 1) / 2, time)) / np.sqrt(size)
-    channels = ring.to_ring(keras.ops.convert_to_tensor(as_iq(subcarriers)), 2)
+    ring = Ring(size, size)
+    channels = ring.to_channels(keras.ops.convert_to_tensor(as_iq(subcarriers)), 2)
     np.testing.assert_allclose(as_complex(channels).reshape(3, -1), subcarriers @ tones, atol=1e-5)
-    np.testing.assert_allclose(as_complex(ring.from_ring(channels)), subcarriers, atol=1e-5)
+    np.testing.assert_allclose(as_complex(ring.from_channels(channels)), subcarriers, atol=1e-5)
 
 
 def test_both_networks_turn_with_the_signal_and_keep_rows_apart():

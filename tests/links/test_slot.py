@@ -292,7 +292,7 @@ def test_block_errors_are_within_a_fifth_of_a_db_of_sionnas(
     from benchmarks.speed.stock_slot import SionnaSlot, our_link
 
     link = our_link(2, is_fading, estimator=estimator, code=knp.LDPC())
-    sionna, sionna_phy().config.seed = SionnaSlot(link).compiled, 0
+    sionna = SionnaSlot(link)
     options = {"num_examples": num_blocks, "batch_size": 200, "progress": False}
     high, low = evaluation.error_rates(link, [snr_db - 0.2, snr_db + 0.2], **options).bler
     [theirs] = evaluation.error_rates(sionna, [snr_db], num_bits=link.num_bits, **options).bler

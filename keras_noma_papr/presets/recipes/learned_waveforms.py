@@ -32,6 +32,9 @@ class Recipe:
 LARGE = LearnedWaveform(encoder_width=40, encoder_stages=3, decoder_width=40, decoder_stages=5)
 SMALL = LearnedWaveform(taper=0.2)
 
+# The most that 30,000 weights allow. The design chooses the extension and the constellation.
+DEEP = LearnedWaveform(encoder_width=28, encoder_stages=3, decoder_width=28, decoder_stages=5)
+
 RECIPES = {
     "qpsk72-acpr45": Recipe(
         2, Specification(-45, output_backoff_db=3.5), LARGE, [(24_000, 32, 4e-3)]
@@ -44,4 +47,8 @@ RECIPES = {
     ),
     "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, [(4000, 32, 6e-3)]),
     "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, [(10_000, 32, 6e-3)]),
+    "rate1-acpr45": Recipe(2, Specification(-45, rate=1), DEEP, [(30_000, 24, 6e-3)]),
+    "rate1.5-acpr45": Recipe(2, Specification(-45, rate=1.5), DEEP, [(40_000, 24, 6e-3)]),
+    "rate2-acpr45": Recipe(4, Specification(-45, rate=2), DEEP, [(40_000, 24, 6e-3)]),
+    "rate1-acpr30": Recipe(2, Specification(-30, rate=1), DEEP, [(30_000, 24, 6e-3)]),
 }

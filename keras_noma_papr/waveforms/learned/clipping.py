@@ -12,7 +12,7 @@ from keras_noma_papr.ops.envelope import clip
 from keras_noma_papr.ops.iq import nonzero
 from keras_noma_papr.ops.ofdm import demodulate, modulate
 from keras_noma_papr.waveforms.base import Coder, PlainOFDM, TransmitterOnly, Waveform
-from keras_noma_papr.waveforms.dft_spread import check_linear
+from keras_noma_papr.waveforms.dft_spread import DFTSpread
 from keras_noma_papr.waveforms.grid import Grid
 from keras_noma_papr.waveforms.learned.stage import Network
 
@@ -46,7 +46,7 @@ class LearnedClipping(TransmitterOnly):
     def __post_init__(self) -> None:
         checks.number("evm", self.evm, 0.005, 0.5)
         checks.integer("passes", self.passes, 1, 64)
-        check_linear("base", self.base)
+        checks.instance("base", self.base, PlainOFDM | DFTSpread, "PlainOFDM() or a DFTSpread")
 
     def encoder(self, grid: Grid) -> Coder:
         return PeakCanceller(self, grid)

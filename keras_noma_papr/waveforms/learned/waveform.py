@@ -7,10 +7,14 @@ from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
 from keras_noma_papr.waveforms.base import Coder, Waveform
 from keras_noma_papr.waveforms.grid import Grid
-from keras_noma_papr.waveforms.learned.decoder import LearnedDecoder
+from keras_noma_papr.waveforms.learned.decoder import ExtendedDecoder, LearnedDecoder
 from keras_noma_papr.waveforms.learned.encoder import LearnedEncoder
+from keras_noma_papr.waveforms.ring import Ring, check_extension
 
 MIN_SUBCARRIERS = 12  # one resource block
+
+# Where training starts: the working signal's taper, and what each unit of extension adds to tapers.
+MATCHED_TAPER, TAPER_PER_EXTENSION = 0.3, 1.5
 
 
 @register
@@ -30,6 +34,7 @@ class LearnedWaveform(Waveform):
         decoder_stages: How often the receiver refines its decisions.
         taper: Training starts from the gain `exp(taper * cos(2 pi f))` across the band.
         levels: The values that I and Q of a symbol can take, if not those of square QAM.
+        extension: The share of the subcarriers beyond the number of symbols, at most 1/2.
 
     >>> link = OFDMLink(LearnedWaveform(8, 1, 8, 1), num_subcarriers=12)
     >>> tuple(link.transmitter(link.random_bits(3)).shape)
@@ -42,12 +47,14 @@ class LearnedWaveform(Waveform):
     decoder_stages: int = 3
     taper: float = 0.4
     levels: Sequence[float] | None = None
+    extension: float = 0.0
 
     def __post_init__(self) -> None:
         for side in ("encoder", "decoder"):
             checks.integer(f"{side}_width", getattr(self, f"{side}_width"), 1, 1024)
             checks.integer(f"{side}_stages", getattr(self, f"{side}_stages"), 1, 64)
         checks.number("taper", self.taper, 0, 2)
+        check_extension(self.extension)
         if self.levels is not None:
             what = "two or more different levels, symmetric about 0"
             given = checks.sequence("levels", self.levels, what)
@@ -60,12 +67,22 @@ class LearnedWaveform(Waveform):
     def is_single_carrier(self) -> bool:
         return True
 
+    def num_symbols(self, grid: Grid) -> int:
+        return self._ring(grid).num_symbols
+
+    def _ring(self, grid: Grid) -> Ring:
+        count = checks.integer("num_subcarriers", grid.num_subcarriers, MIN_SUBCARRIERS)
+        return Ring.extended(count, self.extension)
+
     def encoder(self, grid: Grid) -> Coder:
-        checks.integer("num_subcarriers", grid.num_subcarriers, MIN_SUBCARRIERS)
-        return LearnedEncoder(self.encoder_width, self.encoder_stages, self.taper)
+        taper = self.taper + TAPER_PER_EXTENSION * self.extension
+        return LearnedEncoder(self.encoder_width, self.encoder_stages, taper, self._ring(grid))
 
     def decoder(self, grid: Grid) -> Coder:
         count = 2 ** -(-grid.bits_per_symbol // 2)
         qam = np.arange(1 - count, count, 2) / np.sqrt(2 * (count**2 - 1) / 3)
         levels = self.levels or qam.tolist()
-        return LearnedDecoder(self.decoder_width, self.decoder_stages, self.taper, levels)
+        kind, starts = LearnedDecoder, [-self.taper, MATCHED_TAPER]
+        if self.extension:
+            kind, starts = ExtendedDecoder, [TAPER_PER_EXTENSION * self.extension] * 2
+        return kind(self.decoder_width, self.decoder_stages, starts, levels, self._ring(grid))
