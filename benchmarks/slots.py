@@ -53,7 +53,9 @@ def main() -> None:
     parser.add_argument("parts", nargs="+", choices=["sionna", "power"])
     parser.add_argument("--out", default="runs/slots", help="a run resumes")
     args = parser.parse_args()
-    channels = [{"estimator": x, "is_fading": y} for y in (False, True) for x in ESTIMATORS]
+    # In fading, a search with Sionna's LMMSE filter takes too long. A test covers one point of it.
+    cases = [("LS", False), ("LMMSE", False), ("LS", True)]
+    channels = [{"estimator": name, "is_fading": is_fading} for name, is_fading in cases]
     signals = [
         {"waveform": waveform, "bits": bits, "allocation": allocation}
         for waveform, orders in zip(WAVEFORMS, ((1, 2, 4, 6, 8), (2, 4, 6, 8)), strict=True)

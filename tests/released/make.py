@@ -15,6 +15,8 @@ import numpy as np
 
 import keras_noma_papr as knp
 from keras_noma_papr.backend.graph import find_layers
+from keras_noma_papr.receivers.decoding import DecodingReceiver
+from keras_noma_papr.transmitters.codes import CodedTransmitter
 from tests.harness import LayerContract
 from tests.signals import numpy
 
@@ -64,14 +66,20 @@ def link_cases():
         for cls in public(knp.Waveform)
     }
     quiet, fading = {"snr_db": (120, 111)}, knp.BlockFading()
+    slot = knp.standards.Slot(knp.standards.NRCarrier(5e6, 30e3), 1, 5)
     links |= {
         "pilots": ofdm(cyclic_prefix=2, fading=fading, channel_knowledge="pilots"),
         "coded": knp.CodedLink(ofdm(), iterations=2),
+        "slot": knp.OFDMLink(slot=slot, fading=fading, num_receive_antennas=2, snr_db=120),
         "noma": knp.NOMALink((1, 2), **quiet),
         "noma_ofdm": knp.NOMAOFDMLink(None, (1, 1), num_subcarriers=12, **quiet),
     }
     for name, link in links.items():
         yield f"link_{name}", link, link.random_bits(4, seed=0).astype("float32")
+    coded = ofdm(code=knp.LDPC(iterations=2))
+    bits = coded.random_bits(4, seed=0).astype("float32")
+    yield "coded_transmitter", coded.transmitter, bits
+    yield "coded_receiver", coded.receiver, numpy(coded.amplify(coded.transmitter(bits)))
 
 
 def observe(layer, x, aspect):
@@ -125,7 +133,7 @@ def main():
         record |= {f"{name}/input": x, f"{name}/{aspect}": first}
 
     save(cases, folder / "every_layer.keras")
-    sionna = knp.SionnaChannel, knp.CodedLink
+    sionna = knp.SionnaChannel, knp.CodedLink, CodedTransmitter, DecodingReceiver
     save([c for c in cases if not any(find_layers(c[1], sionna))], folder / "without_sionna.keras")
     for name, link, bits in cases:
         if name in TRAINED:

@@ -48,7 +48,7 @@ RECIPES = {
     "16qam72-acpr45": Recipe(4, Specification(-45), SMALL, [(4000, 32, 6e-3)]),
     "64qam72-acpr45": Recipe(6, Specification(-45), SMALL, [(10_000, 32, 6e-3)]),
     "rate1-acpr45": Recipe(2, Specification(-45, rate=1), DEEP, [(30_000, 24, 6e-3)]),
-    "rate1.5-acpr45": Recipe(2, Specification(-45, rate=1.5), DEEP, [(40_000, 24, 6e-3)]),
+    "rate1.5-acpr45": Recipe(2, Specification(-45, rate=1.5), DEEP, [(30_000, 32, 4e-3)]),
     "rate2-acpr45": Recipe(4, Specification(-45, rate=2), DEEP, [(40_000, 24, 6e-3)]),
-    "rate1-acpr30": Recipe(2, Specification(-30, rate=1), DEEP, [(30_000, 24, 6e-3)]),
+    "rate1-acpr30": Recipe(2, Specification(-30, rate=1), DEEP, [(24_000, 32, 3e-3)]),
 }
