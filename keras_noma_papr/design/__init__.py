@@ -8,6 +8,7 @@ from keras_noma_papr.design.noma_training import (
     pretrain_users,
     train_noma,
 )
+from keras_noma_papr.design.slots import train_for_slot
 from keras_noma_papr.design.specification import Specification
 from keras_noma_papr.design.training import fine_tune_for_carrier, train_to_specification
 from keras_noma_papr.design.transmitter_only import train_transmitter
@@ -26,6 +27,7 @@ __all__ = [
     "pretrain_users",
     "retrainer",
     "sweep",
+    "train_for_slot",
     "train_noma",
     "train_to_specification",
     "train_transmitter",

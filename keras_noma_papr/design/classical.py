@@ -11,21 +11,29 @@ from tqdm import tqdm
 
 from keras_noma_papr import checks
 from keras_noma_papr.design.rates import orders_for
-from keras_noma_papr.evaluation.limits import ACPRLimit, Meter, backoff_for_acpr
-from keras_noma_papr.evaluation.operating_points import operating_point
+from keras_noma_papr.evaluation.handset_power import power_reduction, saturated_power_dbm
+from keras_noma_papr.evaluation.limits import backoff_for_acpr
 from keras_noma_papr.evaluation.running import check_ofdm_link
+from keras_noma_papr.evaluation.screened_blocks import BATCH_SIZE
+from keras_noma_papr.evaluation.snr_search import snr_for_ber, snr_for_rate
 from keras_noma_papr.links.link import Link
+from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.waveforms import (
+    ActiveConstellationExtension,
     ClipAndFilter,
     DFTSpread,
     ExtendedSpread,
+    MuLawCompanding,
     OffsetSpread,
     PlainOFDM,
+    Waveform,
 )
 
 L = TypeVar("L", bound=Link)
 
-SEARCH_BITS, RATE_SEARCH_BITS = 2**18, 2**17
+# The effort for each candidate. The duration is in seconds.
+SEARCH_BITS, SPECTRUM_BITS, SEARCH_SLOTS, SEARCH_DURATION = 2**17, 2**16, 60, 0.002
+OUTAGE = 0.1
 
 # Less than this is within the noise of a measurement, and not worth a further step.
 LEAST_GAIN_DB = 0.01
@@ -44,7 +52,8 @@ FOR_RATE = {
 }
 
 # A Gaussian window needs a larger number for about the same shape.
-TAPER_FACTORS = {ExtendedSpread: 1, OffsetSpread: 4}
+TAPER_FACTORS: dict[type, int] = {ExtendedSpread: 1, OffsetSpread: 4}
+OTHER_FAMILIES = (ActiveConstellationExtension, MuLawCompanding)
 
 # An extension must leave the code some redundancy.
 HIGHEST_CODE_RATE = 0.96
@@ -55,7 +64,7 @@ CLOSE_DB = 0.7
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
-    waveform: ClipAndFilter
+    waveform: Waveform
     bits_per_symbol: int
 
 
@@ -81,31 +90,42 @@ Start = tuple[Family, tuple[int, ...]]
 
 def tune_classical(
     link: L,
-    acpr_db: float,
+    acpr_db: float | None = None,
     ber: float = 1e-3,
     *,
     rate: float | None = None,
+    aclr_db: float | None = None,
+    families: Sequence[type[Waveform]] | None = None,
     tapers: Sequence[float] | None = None,
     clipping_ratios_db: Sequence[float] | None = None,
     passes: Sequence[int] | None = None,
     extensions: Sequence[float] | None = None,
     progress: bool = True,
 ) -> L:
-    """The tapered, clipped and filtered DFT-spread waveform that needs the least SNR for `ber`.
+    """The classical waveform that needs the least peak SNR for `ber`, with the link's receiver.
 
-    Each candidate runs at the back-off that just meets `acpr_db`, on the same bits and noise. The
+    Each candidate runs at the back-off that just meets the limit, on the same bits and noise. The
     search starts in the middle of the lists, and moves along each in turn while that helps.
 
     Args:
-        rate: In place of `ber`, a bit-wise mutual information in bits per channel use. The search
-            then covers `ExtendedSpread` and `OffsetSpread` with each of the `extensions`, and the
-            constellation. It also starts from hard limiting, which mild clipping never leads to.
+        rate: In place of `ber`, a bit-wise mutual information in bits per channel use, which a
+            slot in fading must reach nine times in ten. The search then also covers the
+            `extensions` and the constellation, and also starts from hard limiting, which mild
+            clipping never leads to.
+        aclr_db: In place of `acpr_db`, for a handset's slot: all its limits, with this ACLR.
+        families: The classes to search, by default all that suit the goal. `DFTSpread`, or for a
+            rate `ExtendedSpread` and `OffsetSpread`, are clipped and filtered.
+            `ActiveConstellationExtension` and `MuLawCompanding` act on `DFTSpread`, or for a rate
+            on `ExtendedSpread`.
         tapers: An `OffsetSpread` gets four times these.
 
     Returns:
         A link like `link` with that waveform, at its back-off.
     """
-    check_ofdm_link(link)
+    find_backoff = _backoff_search(check_ofdm_link(link), acpr_db, aclr_db)
+    known = [*(TAPER_FACTORS if rate else [DFTSpread]), *OTHER_FAMILIES]
+    families = known if families is None else checks.sequence("families", families, "a list")
+    families = [checks.one_of("families", family, known) for family in families]
     given = {"clipping_ratios_db": clipping_ratios_db, "tapers": tapers, "passes": passes}
     given |= {
         "extensions": checks.one_of("extensions", extensions, [None])
@@ -124,43 +144,77 @@ def tune_classical(
         if candidate is None:
             return math.inf
         bar.update()
-        return _snr_db(_link_of(bare, candidate), acpr_db, ber, rate)
+        own = _link_of(bare, candidate)
+        own.compile(jit_compile=False)  # XLA would take far longer than the short run itself
+        return _snr_db(own, find_backoff(own, True), ber, rate)
 
-    starts = _starts_for_ber(bare, axes) if rate is None else _starts_for_rate(bare, axes, rate)
+    starts = (
+        _starts_for_ber(bare, axes, families)
+        if rate is None
+        else _starts_for_rate(bare, axes, families, rate)
+    )
     with bar:
         least_db = min(snr_db(family.at(point)) for family, point in starts)
         close = [(own, at) for own, at in starts if snr_db(own.at(at)) <= least_db + CLOSE_DB]
         best = min((_descend(*start, snr_db) for start in close), key=snr_db)
     if math.isinf(snr_db(best)):
         goal = f"ber={ber}" if rate is None else f"rate={rate}"
-        raise ValueError(f"No waveform tried reaches {goal} at acpr_db={acpr_db} on this link.")
+        raise ValueError(f"No waveform tried reaches {goal} within the limits on this link.")
     winner = _link_of(bare, best)
-    winner.input_backoff_db = backoff_for_acpr(winner, acpr_db)
+    winner.input_backoff_db = find_backoff(winner, False)
     return winner
 
 
-def _starts_for_ber(link: Link, axes: list[Any]) -> list[Start]:
-    def make(ratio_db: float, taper: float, passes: int) -> Candidate:
-        return Candidate(ClipAndFilter(ratio_db, passes, DFTSpread(taper)), link.bits_per_symbol)
+def _backoff_search(link: Link, acpr_db: Any, aclr_db: Any) -> Callable[[Link, bool], float]:
+    """From a candidate, and whether a rough figure will do, to its least input back-off."""
+    if (acpr_db is None) == (aclr_db is None):
+        raise ValueError(f"Expected one of `acpr_db` and `aclr_db`. Received: {acpr_db}, {aclr_db}")
+    saturation_dbm = None if aclr_db is None else saturated_power_dbm(link.amplifier)
 
-    family = Family(make, axes)
-    return [(family, family.middle)]
+    def search(own: Link, is_rough: bool) -> float:
+        if aclr_db is None:
+            effort = {"num_examples": math.ceil(SPECTRUM_BITS / own.num_bits)} if is_rough else {}
+            return backoff_for_acpr(own, acpr_db, **effort)
+        duration = SEARCH_DURATION if is_rough else None
+        return power_reduction(
+            own, saturation_dbm, aclr_db=aclr_db, duration=duration
+        ).input_backoff_db
+
+    return search
 
 
-def _starts_for_rate(link: Link, axes: list[Any], rate: float) -> list[Start]:
+def _reduced(family: type, ratio_db: float, passes: int, base: Waveform) -> Waveform:
+    if family is MuLawCompanding:  # its curve bends at an amplitude of 1 / mu
+        return MuLawCompanding(round(from_db(-ratio_db / 2), 2), base)
+    kind = ActiveConstellationExtension if family is ActiveConstellationExtension else ClipAndFilter
+    return kind(ratio_db, passes, base)
+
+
+def _starts_for_ber(link: Link, axes: list[Any], kinds: Sequence[type]) -> list[Start]:
+    def make(kind: type, ratio_db: float, taper: float, passes: int) -> Candidate:
+        return Candidate(_reduced(kind, ratio_db, passes, DFTSpread(taper)), link.bits_per_symbol)
+
+    families = [Family(functools.partial(make, kind), axes) for kind in kinds]
+    return [(family, family.middle) for family in families]
+
+
+def _starts_for_rate(
+    link: Link, axes: list[Any], kinds: Sequence[type], rate: float
+) -> list[Start]:
     def make(
         kind: Any, bits: int, ratio_db: float, taper: float, passes: int, extension: float
     ) -> Candidate:
-        base = kind(extension, taper * TAPER_FACTORS[kind])
-        return Candidate(ClipAndFilter(ratio_db, passes, base), bits)
+        spread = kind if kind in TAPER_FACTORS else ExtendedSpread
+        base = spread(extension, round(taper * TAPER_FACTORS[spread], 6))
+        return Candidate(_reduced(kind, ratio_db, passes, base), bits)
 
     starts: list[Start] = []
-    for kind, (bits, code_rate) in itertools.product(TAPER_FACTORS, orders_for(link, rate).items()):
+    for kind, (bits, code_rate) in itertools.product(kinds, orders_for(link, rate).items()):
         extensions = [own for own in axes[-1] if code_rate <= HIGHEST_CODE_RATE * (1 - own)]
         family = Family(functools.partial(make, kind, bits), [*axes[:-1], extensions])
         ratio, taper, passes, extension = family.middle
         starts.append((family, (ratio, taper // 2, passes // 2, extension)))
-        if bits == 2:  # only these have an envelope that a limiter does little harm
+        if bits == 2 and kind in TAPER_FACTORS:  # a limiter does only their envelope little harm
             starts.append((family, (0, taper, passes, max(0, len(extensions) - 2))))
     return starts
 
@@ -186,8 +240,12 @@ def _link_of(like: L, candidate: Candidate) -> L:
     return like.replace(waveform=candidate.waveform, **order)
 
 
-def _snr_db(link: Link, acpr_db: float, ber: float, rate: float | None) -> float:
-    count = math.ceil((SEARCH_BITS if rate is None else RATE_SEARCH_BITS) / link.num_bits)
-    effort = {"min_errors": 2000} if rate is None else {"num_examples": count}
-    meter = Meter(link, {"num_examples": count})
-    return operating_point(meter, [ACPRLimit(acpr_db)], ber, rate, **effort)["snr_db"]
+def _snr_db(link: Link, backoff_db: float, ber: float, rate: float | None) -> float:
+    if math.isinf(backoff_db):
+        return math.inf
+    link.input_backoff_db = backoff_db
+    if rate is None:
+        return snr_for_ber(link, ber, min_errors=2000, progress=False)
+    if link.slot and link.fading:
+        return snr_for_rate(link, rate, SEARCH_SLOTS, outage=OUTAGE, batch_size=BATCH_SIZE)
+    return snr_for_rate(link, rate, math.ceil(SEARCH_BITS / link.num_bits))

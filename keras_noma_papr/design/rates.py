@@ -69,6 +69,7 @@ def calibrate_logits(link: Link) -> None:
     receiver = link.receivers[0]
     decoder, simulator = receiver.decoder, Simulator(link)
     gain_db = to_db(read(squared_magnitude(receiver.compensator.current_gain())))
+    gain_db += to_db(link.num_receive_antennas)
     points = [-gain_db - level_db for level_db in decoder.NOISE_LEVELS_DB]
     count, losses = math.ceil(CALIBRATION_BITS / link.num_bits), 0.0
     with borrowed(link, 0):

@@ -90,11 +90,11 @@ def train_to_specification(
     if specification.rate:
         link = sized_for(link, specification.rate, specification.acpr_db)
     weight = RATE_PENALTY if specification.rate else specification.ber
-    student = _student(link, specification.limits, weight)
-    steering = _start(student, specification, refine)
+    student = student_of(link, specification.limits, weight)
+    steering = start_steering(student, specification, refine)
     identity = [link.arguments(), dataclasses.asdict(specification), refine and _weights_of(link)]
     options = {"run": run, "name": "design", "identity": identity, "verbose": verbose}
-    _steer(student, schedule, batch_size, learning_rate, [steering, *callbacks], **options)
+    steer(student, schedule, batch_size, learning_rate, [steering, *callbacks], **options)
 
     designed = student.replace(penalties=(), code=link.code)
     aim = specification.acpr_db - steering.margin_db
@@ -145,7 +145,7 @@ def fine_tune_for_carrier(
     )
     scale = 1 if link.slot else carrier.num_subcarriers / link.num_subcarriers
     spacing = (carrier_of(link, carrier) if link.slot else carrier).subcarrier_spacing * scale
-    student = _student(
+    student = student_of(
         link, [limit], specification.ber, amplifier=amplifier, subcarrier_spacing=spacing
     )
     student.snr_db += to_db((amplifier.saturation / link.amplifier.saturation) ** 2)
@@ -154,7 +154,7 @@ def fine_tune_for_carrier(
     steering = Steering(specification, student.input_backoff_db, 0.0, student.snr_db)
     identity = [link.arguments(), _weights_of(link), carrier, amplifier]
     options = {"run": run, "name": name, "identity": identity, "verbose": verbose}
-    _steer(student, schedule, FINE_TUNING_BATCH_SIZE, learning_rate, [steering], **options)
+    steer(student, schedule, FINE_TUNING_BATCH_SIZE, learning_rate, [steering], **options)
     sizes = {key: getattr(carrier, key) for key in ("num_subcarriers", "subcarrier_spacing")}
     return student.replace(penalties=(), code=link.code, **{} if link.slot else sizes)
 
@@ -164,7 +164,7 @@ class _LeastOutputBackOff(OutputBackOffLimit):
         return -super().excess_db(meter)
 
 
-def _student(link: L, limits: Sequence[Limit], weight: float, **changes: Any) -> L:
+def student_of(link: L, limits: Sequence[Limit], weight: float, **changes: Any) -> L:
     """A copy to train, with a penalty for each limit. Their weights settle near the error rate."""
     checks.instance("link", link, OFDMLink | NOMAOFDMLink, "an OFDMLink or a NOMAOFDMLink")
     if not any(link.learned_parts().values()):
@@ -179,7 +179,7 @@ def _weights_of(link: Link) -> str:
     return hashlib.sha256(b"".join(w.numpy().tobytes() for w in link.trainable_weights)).hexdigest()
 
 
-def _steer(
+def steer(
     student: Link,
     schedule: tuple[int, int],
     batch_size: int,
@@ -198,7 +198,9 @@ def _steer(
     train(student, *schedule, batch_size, callbacks=callbacks, **options)
 
 
-def _start(link: Link, specification: Specification, refine: bool) -> Steering:
+def start_steering(
+    link: Link, specification: Specification, refine: bool, highest_start_db: float = math.inf
+) -> Steering:
     """Sets the back-off and the SNR from what the link does now, and steers on from there."""
     rough = {"num_examples": math.ceil(2**16 / link.num_bits)}
     backoff_db = backoff_for_acpr(link, specification.acpr_db, **rough)
@@ -218,7 +220,7 @@ def _start(link: Link, specification: Specification, refine: bool) -> Steering:
         return Steering(specification, backoff_db, 0.0, snr_db)
     output_limit_db = specification.output_backoff_db or math.inf
     below_db = BELOW_UNTRAINED_DB + FURTHER_FOR_RATE_DB * bool(specification.rate)
-    start_db = min(backoff_db - below_db, output_limit_db - BELOW_OUTPUT_LIMIT_DB)
+    start_db = min(backoff_db - below_db, output_limit_db - BELOW_OUTPUT_LIMIT_DB, highest_start_db)
     link.input_backoff_db = start_db
     gap_db = spectrum(link, **rough).acpr_db - specification.acpr_db
     return Steering(specification, start_db, gap_db / 2, snr_db)

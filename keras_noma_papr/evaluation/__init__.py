@@ -15,6 +15,7 @@ from keras_noma_papr.evaluation.information_rate import (
     broadcast_capacity,
 )
 from keras_noma_papr.evaluation.limits import backoff_for_acpr
+from keras_noma_papr.evaluation.net_gains import NetGains, net_gain, release_15_link
 from keras_noma_papr.evaluation.operating_points import OperatingPoints
 from keras_noma_papr.evaluation.results import Result, load
 from keras_noma_papr.evaluation.signal_quality import (
@@ -33,6 +34,7 @@ __all__ = [
     "AchievableRates",
     "Conformance",
     "ErrorRates",
+    "NetGains",
     "OperatingPoints",
     "PAPRDistribution",
     "PowerReduction",
@@ -51,9 +53,11 @@ __all__ = [
     "evm",
     "load",
     "monte_carlo",
+    "net_gain",
     "papr_ccdf",
     "power_reduction",
     "qam_ber",
+    "release_15_link",
     "saturated_power_dbm",
     "snr_for_ber",
     "snr_for_bler",

@@ -54,7 +54,12 @@ def saturated_power_dbm(amplifier: Amplifier, seed: int = 0) -> float:
 
 
 def power_reduction(
-    link: Link, saturation_dbm: float | None = None, *, duration: float | None = None, seed: int = 0
+    link: Link,
+    saturation_dbm: float | None = None,
+    *,
+    aclr_db: float | None = None,
+    duration: float | None = None,
+    seed: int = 0,
 ) -> PowerReduction:
     """The power reduction that a link's waveform needs on its allocation, and the limit that binds.
 
@@ -62,6 +67,7 @@ def power_reduction(
         link: An OFDM link with a `slot` on a handset's carrier. Its impairments count.
         saturation_dbm: The amplifier's saturated power at the antenna. By default it is
             `saturated_power_dbm(link.amplifier)`.
+        aclr_db: In place of the handset's limit of 30 dB.
         duration: As in `conformance`.
     """
     slot = checks.instance("link.slot", check_ofdm_link(link).slot, Slot, "a standards.Slot")
@@ -73,9 +79,10 @@ def power_reduction(
     if saturation_dbm is None:
         saturation_dbm = saturated_power_dbm(link.amplifier, seed)
     saturation_dbm = checks.number("saturation_dbm", saturation_dbm, -30, 80)
+    aclr_db = slot.carrier.aclr_limit_db if aclr_db is None else checks.positive("aclr_db", aclr_db)
     stream = StreamMeter(link, None, duration, None, seed)
     every_limit = [
-        limits.ACLRLimit(-slot.carrier.aclr_limit_db, slot.carrier),
+        limits.ACLRLimit(-aclr_db, slot.carrier),
         limits.MaskLimit(saturation_dbm, slot.carrier),
         limits.InBandEmissionLimit(saturation_dbm),
         limits.EVMLimit(float(to_db(stream.evm_limit**2))),
@@ -84,6 +91,7 @@ def power_reduction(
     backoff_db = limits.least_backoff(limits.Meter(link, stream=stream), every_limit)
     reading = read_at(stream, backoff_db, seed)
     found = summarise(reading, backoff_db, saturation_dbm - reading.output_backoff_db)
+    found = dataclasses.replace(found, aclr_limit_db=aclr_db)
     margins, power_dbm = found.margins_db, saturation_dbm - found.output_backoff_db
     row = (
         None

@@ -33,13 +33,23 @@ class AchievableRates(Result):
 
 
 def achievable_rates(
-    link: Link, snr_db: Any, num_examples: int | None = None, seed: int = 0
+    link: Link,
+    snr_db: Any,
+    num_examples: int | None = None,
+    seed: int = 0,
+    *,
+    outage: float | None = None,
+    batch_size: int | None = None,
 ) -> AchievableRates:
     """The rate that a binary code can reach on each user's logits, just as they are.
 
     This is `1 - E[log2(1 + exp(-logit of the bit sent))]` for each bit: a lower bound on the
     bit-wise mutual information, which it equals if the logits are calibrated. By default it rests
     on 200,000 examples, or on 30 million bits if that is less.
+
+    In fading that is the ergodic rate. With an `outage` probability, it is the rate that this
+    share of the examples falls short of, which predicts a block error rate. Links with the same
+    `seed` and `batch_size` meet the same channels.
 
     >>> qpsk = NOMALink((2,), 1, PowerDomain(), ExactMAP(), snr_db=[0])
     >>> achievable_rates(qpsk, [0.19]).user_rate.round(1)  # the known limit for rate 1/2
@@ -49,14 +59,18 @@ def achievable_rates(
     points, layout = simulator.points(snr_db), link.layout
     if num_examples is None:
         num_examples = min(200_000, -(-30_000_000 // layout.num_bits))
-    nats = np.zeros((len(points), len(layout.bits_per_user)))
     checks.integer("num_examples", num_examples)
+    if outage is not None:
+        checks.number("outage", outage, 1 / num_examples, 1)
+    parts = []
     with borrowed(link, seed):
-        for bits, count in batches(layout, num_examples, seed, simulator.batch_size):
+        for bits, count in batches(layout, num_examples, seed, batch_size or simulator.batch_size):
             receive = simulator.send(bits, _cross_entropies)
-            for index, point in enumerate(points.tolist()):
-                nats[index] += receive(point)[:, :count].sum(axis=1, dtype=float)
-    carried = np.array(layout.bits_per_user) - nats / (num_examples * np.log(2))
+            own = np.array([receive(point)[:, :count] for point in points.tolist()], float)
+            parts.append(own.sum(axis=-1, keepdims=True) if outage is None else own)
+    nats = np.concatenate(parts, axis=-1)
+    nats = nats.sum(axis=-1) / num_examples if outage is None else np.quantile(nats, 1 - outage, -1)
+    carried = np.array(layout.bits_per_user) - nats / np.log(2)
     rates = carried * link.rate / layout.num_bits
     return AchievableRates(points, np.maximum(rates, 0), simulator.needs)
 

@@ -1,8 +1,8 @@
 """The SNR that meets an error rate, or a mutual information."""
 
-import functools
 import math
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,15 @@ from keras_noma_papr.evaluation.simulator import Simulator
 from keras_noma_papr.links.link import Link
 
 LOWEST_SNR_DB, HIGHEST_SNR_DB, COARSE_STEP_DB = -20.0, 70.0, 3.0
+COARSE_POINTS = 5
 
 # Fewer would leave the SNR uncertain by more than about 0.3 dB.
 FEWEST_ERRORS = 20
 BLOCKS_PER_POINT = 2000
 RATE_BITS = 2**22
+
+# A rate is straight enough between points that are the first of these apart.
+FINE_STEPS_DB = (0.3, 2.0, 8.0)
 
 
 def snr_for_ber(
@@ -70,14 +74,20 @@ def snr_for_ber(
         return float(np.interp(math.log(ber), logs, points[[first, first - 1]]))
 
     checks.integer("min_errors", min_errors)
-    snr_db = crossing(
-        np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, COARSE_STEP_DB),
-        min(100, max(10, min_errors // 10)),
-    )
+    snr_db = _first_crossing(lambda points: crossing(points, min(100, max(10, min_errors // 10))))
     for width in (0.4, 1.2, 3.6, 10.0) if math.isfinite(snr_db) else ():
         if math.isfinite(fine := crossing(snr_db + width * np.arange(-2, 3), min_errors)):
             return fine
     return max(snr_db, LOWEST_SNR_DB) if snr_db < 0 else math.inf
+
+
+def _first_crossing(crossing: Callable[[np.ndarray], float]) -> float:
+    """Walks up a few coarse points at a time, since those far above the answer cost the most."""
+    points = np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, COARSE_STEP_DB)
+    for start in range(0, len(points) - 1, COARSE_POINTS):
+        if (found := crossing(points[start : start + COARSE_POINTS + 1])) < math.inf:
+            return float(points[start]) if start and math.isinf(found) else found
+    return math.inf
 
 
 def snr_for_bler(link: Any, bler: float = 0.1, *, min_errors: int = 400, **options: Any) -> float:
@@ -89,38 +99,53 @@ def snr_for_bler(link: Any, bler: float = 0.1, *, min_errors: int = 400, **optio
     return snr_for_ber(link, bler, rate="bler", min_errors=min_errors, **options)
 
 
-def snr_for_rate(link: Link, rate: Any, num_examples: int | None = None, seed: int = 0) -> float:
+def snr_for_rate(
+    link: Link,
+    rate: Any,
+    num_examples: int | None = None,
+    seed: int = 0,
+    *,
+    outage: float | None = None,
+    batch_size: int | None = None,
+) -> float:
     """The `snr_db` at which `achievable_rates` reaches `rate`; `inf` if it has not by 70 dB.
 
     Args:
         link: Without a code.
         rate: The bit-wise mutual information in bits per channel use: one number, or one per user.
         num_examples: By default about four million bits, and at least 2,000 examples.
+        outage, batch_size: As in `achievable_rates`.
 
     >>> link = OFDMLink(amplifier=LinearAmplifier(), input_backoff_db=0)
     >>> round(snr_for_rate(link, 1.0, 2000), 1)  # the known limit for QPSK at rate 1/2
     0.2
     """
-    from scipy.optimize import brentq
-
     if checks.instance("link", link, Link, "a link").code:
         what = "one without a code, such as `link.replace(code=None)`"
         raise ValueError(checks.expected("link", what, link.code))
     wanted = np.array([checks.positive("rate", own) for own in np.ravel(rate)])
     count = num_examples or max(BLOCKS_PER_POINT, RATE_BITS // link.num_bits)
 
-    @functools.cache
-    def surplus(snr_db: float, count: int) -> float:
-        return float(np.min(achievable_rates(link, [snr_db], count, seed).user_rate[0] - wanted))
+    def crossing(points: np.ndarray, count: int, outage: float | None) -> float:
+        """The bits are sent once for all the points. Beyond them, it is `-inf` or `inf`."""
+        rates = achievable_rates(
+            link, points, count, seed, outage=outage, batch_size=batch_size
+        ).user_rate
+        surplus = np.min(rates - wanted, axis=1)
+        # The first, since logits that ignore distortion lose their worth again at a high SNR.
+        first = int(np.argmax(surplus >= 0))
+        if surplus[first] < 0 or first == 0:
+            return math.inf if surplus[first] < 0 else -math.inf
+        return float(np.interp(0, surplus[first - 1 : first + 1], points[first - 1 : first + 1]))
 
-    rough = math.ceil(count / 10)
-    # From below, since logits that ignore distortion lose their worth again at a high SNR.
-    steps = np.arange(LOWEST_SNR_DB, HIGHEST_SNR_DB + 1, COARSE_STEP_DB).tolist()
-    above = next((snr_db for snr_db in steps if surplus(snr_db, rough) >= 0), math.inf)
-    if above in (LOWEST_SNR_DB, math.inf):
-        return above
-    near = brentq(surplus, above - COARSE_STEP_DB, above, (rough,), xtol=0.1)
-    for width in (1.0, 4.0, 16.0):
-        if surplus(near - width, count) * surplus(near + width, count) < 0:
-            return float(brentq(surplus, near - width, near + width, (count,), xtol=0.005))
-    return math.inf
+    rough = min(count, batch_size or Simulator(link).batch_size)
+    snr_db = _first_crossing(
+        lambda points: crossing(points, rough, outage and max(outage, 1 / rough))
+    )
+    for step in FINE_STEPS_DB if math.isfinite(snr_db) else ():
+        if math.isfinite(fine := crossing(snr_db + step * np.arange(-2, 3), count, outage)):
+            if step == FINE_STEPS_DB[0]:
+                return fine
+            finest = crossing(fine + FINE_STEPS_DB[0] * np.arange(-2, 3), count, outage)
+            return finest if math.isfinite(finest) else fine
+    return LOWEST_SNR_DB if snr_db == -math.inf else math.inf

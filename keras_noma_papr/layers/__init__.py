@@ -9,6 +9,7 @@ from keras_noma_papr.layers.amplifiers.memory_polynomial import (
 )
 from keras_noma_papr.layers.amplifiers.modified_rapp import ModifiedRAPPAmplifier
 from keras_noma_papr.layers.amplifiers.predistorter import PredistortedAmplifier, Predistorter
+from keras_noma_papr.layers.amplifiers.random_choice import RandomAmplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.amplifiers.reference import reference_amplifier
 from keras_noma_papr.layers.amplifiers.saleh import SalehAmplifier
@@ -17,6 +18,7 @@ from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
 from keras_noma_papr.layers.calibration import calibrate
 from keras_noma_papr.layers.channels.block_fading import BlockFading
 from keras_noma_papr.layers.channels.fading import FadingChannel
+from keras_noma_papr.layers.channels.rayleigh_taps import RayleighTaps
 from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
 from keras_noma_papr.layers.channels.white_noise import AWGNChannel, BroadcastChannel
 from keras_noma_papr.layers.demapper import QAMDemapper
@@ -59,6 +61,8 @@ __all__ = [
     "QAMDemapper",
     "QAMMapper",
     "RAPPAmplifier",
+    "RandomAmplifier",
+    "RayleighTaps",
     "SICNetDecoder",
     "SalehAmplifier",
     "SignalPenalty",

@@ -8,6 +8,7 @@ from keras import ops
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.front_end import FrontEnd
 from keras_noma_papr.ops.iq import pairs
+from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.receivers.ofdm import OFDMReceiver
 from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
 
@@ -48,11 +49,12 @@ def calibrate_halves(
     data, arrived_data, ideal = [
         ops.reshape(x, (-1, *x.shape[-2:])) for x in (sent, grid.data_of(arrived), undistorted)
     ]
+    has_memory = front_end.amplifier.has_memory
     for receiver in receivers:
-        receiver.calibrate(data, arrived_data, ideal, front_end.amplifier.has_memory)
+        receiver.calibrate(data, arrived_data, ideal, has_memory)
+        if receiver.canceller_recipe is not None:
+            scale = ops.sqrt(mean_power(sent) / mean_power(encoded))
+            receiver.canceller.drive.assign(scale * front_end.input_gain)
         if receiver.channel_knowledge == "pilots":
-            receiver.calibrate_pilots(
-                arrived
-                if grid.slot
-                else arriving(ops.convert_to_tensor(pairs(transmitter.pilots.values)))
-            )
+            pilot = ops.convert_to_tensor(pairs(transmitter.pilots.values))
+            receiver.calibrate_pilots(arrived if grid.slot else arriving(pilot), has_memory)

@@ -136,7 +136,8 @@ class Channel(NoiseChannel):
             return seen._replace(pilots=noisy(clean.pilots, power))
         if clean.response is None or self.knowledge == "perfect":
             return seen
-        error, num_gains = self.response_error(power), 1 if self.fading.max_delay == 0 else None
+        error = self.response_error(power)
+        num_gains = 1 if self.fading.delay_in_samples(self.grid) == 0 else None
         return seen._replace(response=noisy(clean.response, error, num_gains), response_error=error)
 
     def response_error(self, noise_power: Tensor) -> Tensor:
@@ -152,15 +153,15 @@ def _own_copy(fading: Any, grid: Grid | None) -> Any:
     what = 'a FadingChannel, such as BlockFading() or SionnaChannel("TDL-A", delay_spread=100e-9)'
     fading = checks.instance("fading", fading, FadingChannel, what)
     fading = fading.for_link(grid)
-    if grid and fading.max_delay and not grid.slot:
-        spacing = grid.subcarrier_spacing or getattr(fading, "subcarrier_spacing", None)
-        if spacing is None:
-            what = "in hertz, such as 30e3, for a link over multipath"
-            raise ValueError(checks.expected("subcarrier_spacing", what, spacing))
-        needed = math.ceil(fading.max_delay * spacing * grid.num_subcarriers - 1e-6)
-        if grid.cyclic_prefix < needed:
-            what = f"at least {needed}, to cover the longest delay of {fading.max_delay:.3g} s"
-            raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
+    delay = fading.delay_in_samples(grid)
+    if (
+        grid
+        and delay
+        and not grid.slot
+        and grid.cyclic_prefix < (needed := math.ceil(delay - 1e-6))
+    ):
+        what = f"at least {needed}, to cover the longest delay"
+        raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
     return fading
 
 

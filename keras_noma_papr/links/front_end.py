@@ -12,6 +12,7 @@ from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.impairments.base import Impairment
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import in_form_of, to_iq
+from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.waveforms.grid import Grid
 
 # From here up, an amplifier's distortion that aliases into the band is negligible.
@@ -70,6 +71,11 @@ class FrontEnd(Layer):
         amplified = self.drive(self.grid.framing.symbols(to_iq(samples)), self.grid.sample_rate)
         repeated = ops.concatenate([amplified, amplified], -2)[..., -self.grid.num_samples :, :]
         return in_form_of(samples, repeated)
+
+    @property
+    def input_gain(self) -> float:
+        """From a signal of power 1 to the amplifier's input."""
+        return from_db(-self.back_off.db / 2) * self.amplifier.input_saturation
 
     def drive(self, x: Tensor, sample_rate: float | None) -> Tensor:
         """Back-off and amplifier, for any periodic signal of power 1 at any rate."""

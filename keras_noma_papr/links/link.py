@@ -145,13 +145,16 @@ class Link(BitModel, CalibratesItself):
         samples = functools.cache(lambda: self.uncoded.modulate(sent.subcarriers))
         radiated = functools.cache(lambda: self.amplify(samples()))
         pilot = self.amplify(self.pilot()) if self.has_pilot_symbol else None
-        self._penalise("transmitter", lambda: self.on_air(samples(), self.pilot))
-        self._penalise("amplifier", lambda: self.on_air(radiated(), lambda: pilot))
+        before = functools.cache(lambda: self.on_air(samples(), self.pilot))
+        after = functools.cache(lambda: self.on_air(radiated(), lambda: pilot))
+        self._penalise("transmitter", lambda _: before())
+        self._penalise("amplifier", lambda _: after())
+        self._penalise("stream", lambda loss: loss.with_crossfades(before(), after(), self.amplify))
         if self.front_end.framing == self.grid.framing:
             arriving = self.grid.framing.demodulate(radiated())
         else:
             arriving = self.front_end.subcarriers(self.uncoded.with_pilots(sent.subcarriers))
-        self._penalise("error_vector", lambda: self._error_vector(sent, arriving))
+        self._penalise("error_vector", lambda _: self._error_vector(sent, arriving))
         return arriving, None if pilot is None else self.grid.framing.demodulate(pilot)
 
     def detect(
@@ -172,7 +175,7 @@ class Link(BitModel, CalibratesItself):
     def _demap(self, receiver: Any, seen: Observation, sent: Tensor) -> Tensor:
         symbols, error_power = receiver.estimate(seen)
         if sent is not None:
-            self._penalise("symbol_error", lambda: symbols - sent)
+            self._penalise("symbol_error", lambda _: symbols - sent)
         return receiver.demap(symbols, error_power)
 
     def _detect_blocks(self, users: Sequence[Observation], output: str) -> Tensor:
@@ -202,10 +205,10 @@ class Link(BitModel, CalibratesItself):
         ideal, data = self.uncoded.undistorted(sent.symbols), self.grid.data_of(arriving)
         return (divide(data, bussgang_gain(ideal, data)) - ideal) * ops.rsqrt(mean_power(ideal))
 
-    def _penalise(self, tap: str, signal: Callable[[], Tensor]) -> None:
+    def _penalise(self, tap: str, signal: Callable[[Any], Tensor]) -> None:
         for layer in self.penalty_layers:
             if layer.loss.tap == tap:
-                layer(signal())
+                layer(signal(layer.loss))
 
     # Settings, and the constants that follow from them.
 

@@ -13,6 +13,7 @@ from keras_noma_papr.links.front_end import FrontEnd
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.links.ofdm_parts import check_knowledge, ofdm_receiver
 from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.receivers.cancellation import DecisionAided
 from keras_noma_papr.receivers.estimators import Estimator
 from keras_noma_papr.standards.slot import Slot
 from keras_noma_papr.transmitters.codes import LDPC
@@ -53,6 +54,7 @@ class OFDMLink(Link):
         receive_impairments: Those between the fading and the noise.
         code: An `LDPC`. The link's bits are then information bits.
         constellation: `"standard"` or `"pi/2-bpsk"`, as in `QAMMapper`.
+        canceller: `DecisionAided()` gives a classical waveform a receiver that cancels distortion.
 
     >>> link = OFDMLink(ClipAndFilter(), input_backoff_db=3.34, snr_db=30)
     >>> bits = link.random_bits(8, seed=0)
@@ -86,6 +88,7 @@ class OFDMLink(Link):
         receive_impairments: Sequence[Impairment] = (),
         code: LDPC | None = None,
         constellation: str = "standard",
+        canceller: DecisionAided | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -99,7 +102,7 @@ class OFDMLink(Link):
             subcarrier_spacing=subcarrier_spacing,
             num_receive_antennas=num_receive_antennas,
         )
-        self.estimator = estimator
+        self.estimator, self.canceller = estimator, canceller
         self.constellation = checks.one_of(
             "constellation", constellation, ("standard", "pi/2-bpsk")
         )
@@ -112,12 +115,13 @@ class OFDMLink(Link):
             grid, None, snr_db, train_snr_db, fading, knowledge, impairments=receive_impairments
         )
         front_end = FrontEnd(grid, amplifier, input_backoff_db, impairments)
+        demapper = QAMDemapper(mapper=mapper)
         self.assemble(
             OFDMTransmitter(waveform, grid, mapper),
             front_end,
             channel,
-            [ofdm_receiver(waveform, front_end, channel, QAMDemapper(mapper=mapper), estimator)],
-            needs=waveform.needs,
+            [ofdm_receiver(waveform, front_end, channel, demapper, estimator, canceller)],
+            needs=(*waveform.needs, *(canceller.needs if canceller else ())),
             penalties=penalties,
             code=code,
             pilot_period=pilot_period,

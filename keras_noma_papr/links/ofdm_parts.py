@@ -7,6 +7,7 @@ import keras
 from keras_noma_papr import checks
 from keras_noma_papr.links.channel import Channel
 from keras_noma_papr.links.front_end import FrontEnd
+from keras_noma_papr.receivers.cancellation import DecisionAided
 from keras_noma_papr.receivers.estimators import LMMSE, Estimator
 from keras_noma_papr.receivers.ofdm import OFDMReceiver
 from keras_noma_papr.waveforms.base import Waveform
@@ -24,6 +25,7 @@ def ofdm_receiver(
     channel: Channel,
     demapper: keras.Layer | None,
     estimator: Any,
+    canceller: DecisionAided | None = None,
 ) -> OFDMReceiver:
     checks.instance("estimator", estimator, Estimator | None, "LMMSE() or LeastSquares()")
     shift = sum(own.max_shift for own in (*front_end.impairments, *channel.impairments))
@@ -31,4 +33,6 @@ def ofdm_receiver(
     max_doppler += shift * (channel.grid.subcarrier_spacing or 0)
     recipe = (estimator or LMMSE()).for_channel(max_doppler)
     knowledge = channel.knowledge if channel.needs else None
-    return OFDMReceiver(waveform, channel.grid, demapper, knowledge, recipe)
+    checks.instance("canceller", canceller, DecisionAided | None, "a DecisionAided")
+    model = None if canceller is None else front_end.amplifier
+    return OFDMReceiver(waveform, channel.grid, demapper, knowledge, recipe, canceller, model)

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,9 @@ from keras_noma_papr.standards.nr import NRCarrier, check_carrier
 # The window's spectrum is sampled this often per subcarrier.
 FINE_STEPS = 16
 
+# The weights of one symbol at evenly spaced times of a raised-cosine fade into the next.
+FADE_WEIGHTS = np.sin(np.pi / 2 * (np.arange(4) + 0.5) / 4).astype("float32") ** 2
+
 
 @register
 class ACLRLoss(ACPRLoss):
@@ -27,6 +30,8 @@ class ACLRLoss(ACPRLoss):
     It works on single symbols. Each bin of their mean spectrum counts with the share of it that
     the stream's window would put into each of the standard's filters. A slot lies where its
     allocation is. Any other link is a scale model of the whole carrier, which trains faster.
+    In a link it also counts the distortion where two symbols fade into each other, which limits
+    the drive of a waveform with a constant envelope.
 
     Args:
         carrier: An `NRCarrier`.
@@ -39,6 +44,8 @@ class ACLRLoss(ACPRLoss):
     >>> round(float(ACLRLoss(standards.NRCarrier(), oversampling=4)(None, flat_spectrum)), 1)
     45.2
     """
+
+    tap = "stream"
 
     def __init__(
         self,
@@ -62,6 +69,14 @@ class ACLRLoss(ACPRLoss):
     @property
     def aclr_db(self) -> float:
         return -self.target_db
+
+    def with_crossfades(self, samples: Tensor, radiated: Tensor, amplify: Callable) -> Tensor:
+        """The `radiated` rows, and as many mixtures of two, scaled by their shares of the time."""
+        share = self.crossfade / (self.carrier.fft_size + self.carrier.prefixes[-1])
+        weights = ops.take(FADE_WEIGHTS, ops.arange(ops.shape(samples)[0]) % len(FADE_WEIGHTS))
+        weights = ops.reshape(weights, (-1, *[1] * (len(samples.shape) - 1)))
+        mixed = amplify(weights * samples + (1 - weights) * ops.roll(samples, 1, axis=0))
+        return ops.concatenate([radiated * (1 - share) ** 0.5, mixed * share**0.5]) * 2**0.5
 
     def measure(self, x: Tensor) -> Tensor:
         carrier = self.carrier

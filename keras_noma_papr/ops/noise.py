@@ -1,5 +1,6 @@
 """Gaussian draws that are fresh on every call and on every replica, and right far into the tail."""
 
+import math
 from collections.abc import Sequence
 
 from keras import ops
@@ -23,6 +24,12 @@ def complex_normal(shape: tuple[Tensor, ...], generator: SeedGenerator) -> Tenso
     integers = random_integers((*shape, 2), generator)
     fraction = ops.cast(random_integers((1,), generator), "float32")[0] * 2.0**-32 + 0.5
     return ops.reshape(to_normal(integers, fraction) * 0.5**0.5, (*shape, 2))
+
+
+def uniform(shape: tuple[Tensor, ...], low: float, high: float, generator: SeedGenerator) -> Tensor:
+    """The angle of a Gaussian draw is uniform, and unlike a uniform draw it can be exported."""
+    i, q = ops.unstack(complex_normal(shape, generator), axis=-1)
+    return (low + high) / 2 + (high - low) / (2 * math.pi) * ops.arctan2(q, i)
 
 
 def to_normal(integers: Tensor, fraction: Tensor) -> Tensor:

@@ -78,6 +78,27 @@ def axis_level(signs: Sequence[Any]) -> Any:
     return level * (2 * (4 ** len(signs) - 1) / 3) ** -0.5
 
 
+def axis_levels(bits_per_symbol: int) -> np.ndarray:
+    """The values that I and Q can take, lowest first."""
+    count = 2 ** -(-bits_per_symbol // 2)
+    return np.arange(1 - count, count, 2) / np.sqrt(2 * (count**2 - 1) / 3)
+
+
+def soft_levels(
+    symbols: Tensor, noise_power: Tensor, levels: np.ndarray
+) -> tuple[Tensor, Tensor, Tensor]:
+    """For noisy symbols: the mean of the point that was sent, the nearest one, and the variance."""
+    step = float(levels[1] - levels[0])
+    places = ops.clip(ops.round((symbols - float(levels[0])) / step), 0, len(levels) - 1)
+    values = levels.astype("float32").reshape(-1, *[1] * len(symbols.shape))
+    shares = ops.softmax(
+        -ops.square(ops.subtract(symbols, values)) / noise_power[..., None], axis=0
+    )
+    mean = ops.sum(ops.multiply(shares, values), axis=0)
+    variance = ops.sum(shares * ops.square(ops.subtract(mean, values)), axis=0)
+    return mean, float(levels[0]) + step * places, sum(ops.unstack(variance, axis=-1))
+
+
 @functools.cache
 def _levels(depth: int) -> np.ndarray:
     """`[level, value of the bit, bit]`: the levels at which each bit is 0, and those of 1."""

@@ -4,6 +4,7 @@ from keras_noma_papr.plots.amplifier_fit import am_am, am_pm, amplifier_fit, fit
 from keras_noma_papr.plots.carrier import stream_spectrum
 from keras_noma_papr.plots.constellation import constellation
 from keras_noma_papr.plots.curves import backoff_sweep, error_rates, papr_ccdf, spectrum
+from keras_noma_papr.plots.net_gain import net_gain
 from keras_noma_papr.plots.trade_off import trade_off
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "constellation",
     "error_rates",
     "fit_spectrum",
+    "net_gain",
     "papr_ccdf",
     "spectrum",
     "stream_spectrum",

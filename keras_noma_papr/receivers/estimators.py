@@ -32,8 +32,9 @@ MIN_PILOT_NOISE = 1e-7
 class PilotInterpolator(Layer):
     """Base of the layers that an estimator makes.
 
-    A call takes the gains seen on the pilots `[..., P, tones]` and their noise power `[..., 1, 1]`.
-    It gives the response on the data symbols `[..., D, N]`, and the power of its error.
+    A call takes the gains seen on the pilots `[..., P, tones]`, and the noise power `[..., 1, 1]`
+    on a pilot of their mean power. It gives the response on the data symbols `[..., D, N]`, and
+    the power of its error.
 
     Attributes:
         pilot: What the front end makes of the pilots, which the link measures. For a separate
@@ -125,8 +126,9 @@ class LinearInterpolator(PilotInterpolator):
             _lines(pilots.tones, range(grid.num_subcarriers)),
             _lines(pilots.symbols, self.times),
         )
-        in_frequency, in_time = (np.sum(weights**2, axis=0) for _, weights in self.steps)
-        self.noise_gains = np.outer(in_time, in_frequency)
+        (tones, tone_weights), (_, time_weights) = self.steps
+        in_frequency = np.sum((tone_weights / pilots.amplitudes[tones]) ** 2, axis=0)
+        self.noise_gains = np.outer(np.sum(time_weights**2, axis=0), in_frequency).astype("float32")
         (neighbours, weights), symbols = self.steps[1], np.eye(len(covariance))
         used = symbols[np.array(pilots.symbols)[neighbours]] * weights[..., None]
         errors = used.sum(axis=0) - symbols[list(self.times)]
@@ -172,14 +174,18 @@ class WienerInterpolator(PilotInterpolator):
         count = grid.num_subcarriers
         # With the middle of the span taken out, the modes in frequency are real.
         self.centring = pairs(np.exp(1j * np.pi * np.arange(count) * (first + last)))
-        self.pilot_centring = self.centring[pilots.tones]
+        # Weighted by its pilot's amplitude, each gain has the same noise.
+        amplitudes = pilots.amplitudes[:, None].astype("float32")
+        self.pilot_centring = self.centring[pilots.tones] * amplitudes
         in_frequency = _slepian_modes(count, (last - first) * count)
-        self.read_tones, tone_levels, self.write_tones = _modes(in_frequency, pilots.tones)
+        self.read_tones, tone_levels, self.write_tones = _modes(
+            in_frequency, in_frequency[pilots.tones] * amplitudes
+        )
 
         powers, vectors = np.linalg.eigh(covariance)
         is_used = powers > MIN_PILOT_NOISE
         in_time = vectors[:, is_used] * np.sqrt(powers[is_used])
-        self.read_times, time_levels, write_times = _modes(in_time, pilots.symbols)
+        self.read_times, time_levels, write_times = _modes(in_time, in_time[list(pilots.symbols)])
         self.write_times = np.ascontiguousarray(write_times[:, self.times])
         self.levels = np.outer(time_levels, tone_levels)
 
@@ -205,14 +211,14 @@ def _product(x: Tensor, in_time: np.ndarray, in_frequency: np.ndarray) -> Tensor
     return ops.reshape(mixed, (*ops.shape(x)[:-2], in_time.shape[1], in_frequency.shape[1]))
 
 
-def _modes(factor: np.ndarray, seen: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """From a factor `[all, K]` of a covariance, the modes that the `seen` positions keep apart.
+def _modes(factor: np.ndarray, seen: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """From a factor `[all, K]` of a covariance, the modes that its `seen` rows keep apart.
 
     Returns the matrix `[seen, K]` that reads them, their amplitudes there, and the matrix
     `[K, all]` that writes them everywhere.
     """
     count = factor.shape[1]
-    rows = np.vstack([factor[list(seen)], np.zeros((max(0, count - len(seen)), count))])
+    rows = np.vstack([seen, np.zeros((max(0, count - len(seen)), count))])
     read, levels, mixing = np.linalg.svd(rows, full_matrices=False)
     write = mixing @ factor.T
     return read[: len(seen)].astype("float32"), levels.astype("float32"), write.astype("float32")

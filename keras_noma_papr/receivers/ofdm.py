@@ -1,3 +1,4 @@
+import functools
 from typing import Any
 
 import keras
@@ -7,6 +8,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.base import Layer, on_leading_axes
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
 from keras_noma_papr.layers.demapper import QAMDemapper
@@ -22,6 +24,7 @@ from keras_noma_papr.ops.iq import (
 )
 from keras_noma_papr.ops.power import bussgang_gain
 from keras_noma_papr.ops.qam import MIN_NOISE_POWER, checked_noise_power
+from keras_noma_papr.receivers.cancellation import Canceller, DecisionAided
 from keras_noma_papr.receivers.estimators import LMMSE, Estimator
 from keras_noma_papr.receivers.observation import Observation
 from keras_noma_papr.transmitters.pilots import pilots_of
@@ -60,6 +63,7 @@ class OFDMReceiver(Model):
         demapper: A layer from symbols and `noise_power` to logits, in place of QAM.
         channel_knowledge: `"perfect"` or `"pilots"`; or `None` where the channel has a gain of 1.
         estimator_recipe: For pilots. By default `LMMSE()`.
+        canceller_recipe: Adds passes that cancel the distortion of the `amplifier_model`.
     """
 
     def __init__(
@@ -69,6 +73,8 @@ class OFDMReceiver(Model):
         demapper: keras.Layer | None = None,
         channel_knowledge: str | None = None,
         estimator_recipe: Estimator | None = None,
+        canceller_recipe: DecisionAided | None = None,
+        amplifier_model: Amplifier | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -85,6 +91,9 @@ class OFDMReceiver(Model):
         self.rotation = waveform.rotation(grid)
         if channel_knowledge == "pilots":
             self.estimator = (estimator_recipe or LMMSE()).interpolator(grid, self.pilots)
+        self.canceller_recipe, self.amplifier_model = canceller_recipe, amplifier_model
+        if canceller_recipe is not None and amplifier_model is not None:
+            self.canceller = Canceller(canceller_recipe, waveform, grid, amplifier_model)
 
     @property
     def channel_input(self) -> str | None:
@@ -130,7 +139,8 @@ class OFDMReceiver(Model):
                 f"`link.receiver(received, side_information=side)`. The waveform is {self.waveform}"
             )
         gain = self.compensator.current_gain() if seen.gain is None else seen.gain
-        response, noise_power = multiply(self.constants.response.value, gain), seen.noise_power
+        own_response = multiply(self.constants.response.value, gain)
+        response, noise_power = own_response, seen.noise_power
         if self.channel_knowledge == "pilots" and (self.grid.slot or seen.pilots is not None):
             channel, error_power = self._estimate_channel(seen, response)
             noise_power = noise_power + error_power * squared_magnitude(response)
@@ -140,13 +150,25 @@ class OFDMReceiver(Model):
         subcarriers, noise_power = self._equalise(
             self.grid.data_of(seen.values), response, noise_power
         )
-        told = () if seen.side_information is None else (seen.side_information,)
-        noise_power = noise_power + self.constants.distortion_power
+        decode = functools.partial(self._decode, side_information=seen.side_information)
+        distortion_power = self.constants.distortion_power
+        if self.canceller_recipe is None:
+            symbols, error_power = decode(subcarriers, noise_power + distortion_power)
+        else:
+            symbols, error_power = self.canceller.cancel(
+                subcarriers, noise_power, distortion_power, own_response, decode
+            )
+        missing = len(symbols.shape) - 1 - len(error_power.shape)
+        return symbols, error_power[(None,) * missing]  # the axes that it has are the last ones
+
+    def _decode(
+        self, subcarriers: Tensor, noise_power: Tensor, side_information: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        told = () if side_information is None else (side_information,)
         symbols, error_power = self.decoder(subcarriers, noise_power, *told)
         if self.rotation is not None:
             symbols = multiply(symbols, pairs(self.rotation.conj()))
-        missing = len(symbols.shape) - 1 - len(error_power.shape)
-        return symbols, error_power[(None,) * missing]  # the axes that it has are the last ones
+        return symbols, error_power
 
     def _estimate_channel(self, seen: Observation, response: Tensor) -> tuple[Tensor, Tensor]:
         """The channel's response on the data, and the power of its error."""
@@ -157,7 +179,7 @@ class OFDMReceiver(Model):
             channel, error_power = self.estimator(gains, noise_power[..., None])
             return channel[..., 0, :, :], error_power[..., 0, :]
         expected = multiply(self.pilots_in(multiply(expected, response)), pairs(self.pilots.values))
-        noise_power = noise_power * ops.mean(1 / squared_magnitude(expected))
+        noise_power = noise_power / ops.mean(squared_magnitude(expected))
         noise_power = noise_power + self.constants.distortion_power
         if len(noise_power.shape):
             noise_power = ops.mean(noise_power, axis=-1, keepdims=True)
@@ -251,11 +273,14 @@ class OFDMReceiver(Model):
         errors, predicted = self.decoder(arrived - expected, power)
         return power * ops.mean(ops.mean(squared_magnitude(errors), axis=0)) / ops.mean(predicted)
 
-    def calibrate_pilots(self, arrived: Tensor) -> None:
+    def calibrate_pilots(self, arrived: Tensor, has_memory: bool) -> None:
         """Stores what the front end made of the pilot symbol `[1, N]`, or of some slots' pilots."""
         if self.grid.slot is None:
             return self.estimator.pilot.assign(arrived[0])
-        response = multiply(self.constants.response.value, self.compensator.current_gain())
-        expected = multiply(self.pilots_in(response), pairs(self.pilots.values))
+        # Without memory, the data's response comes from clipping, which the pilots do not meet.
+        response = self.constants.response.value
+        own = response if has_memory else pairs(np.ones(self.grid.num_subcarriers))
+        expected = multiply(own, self.compensator.current_gain())
+        expected = multiply(self.pilots_in(expected), pairs(self.pilots.values))
         gain = bussgang_gain(expected, ops.mean(self.pilots_in(arrived), axis=0))
-        self.estimator.pilot.assign(ops.broadcast_to(gain, self.estimator.pilot.shape))
+        self.estimator.pilot.assign(divide(multiply(own, gain), response))

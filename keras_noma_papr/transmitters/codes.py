@@ -24,6 +24,7 @@ from keras_noma_papr.transmitters.records import BitLayout
 
 # Of base graphs 1 and 2. Rates below 1/3 need the second.
 MAX_INFORMATION_BITS, MAX_LOW_RATE_INFORMATION_BITS = 8448, 3840
+LOWEST_CODE_RATE, HIGHEST_CODE_RATE = 0.2, 0.92
 
 
 @register
@@ -45,7 +46,10 @@ class LDPC(Configurable):
     iterations: int = 20
 
     def __post_init__(self) -> None:
-        rates = [checks.number("code_rate", rate, 0.2, 0.92) for rate in np.ravel(self.code_rate)]
+        rates = [
+            checks.number("code_rate", rate, LOWEST_CODE_RATE, HIGHEST_CODE_RATE)
+            for rate in np.ravel(self.code_rate)
+        ]
         object.__setattr__(self, "code_rate", tuple(rates))
         checks.integer("uses_per_codeword", self.uses_per_codeword)
         checks.integer("iterations", self.iterations)

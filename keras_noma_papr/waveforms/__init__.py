@@ -1,8 +1,10 @@
 """Waveforms, classical and learned: interchangeable parts of an OFDM link."""
 
+from keras_noma_papr.waveforms.active_extension import ActiveConstellationExtension
 from keras_noma_papr.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
 from keras_noma_papr.waveforms.base import PlainOFDM, Waveform
 from keras_noma_papr.waveforms.clip_and_filter import ClipAndFilter
+from keras_noma_papr.waveforms.companding import MuLawCompanding
 from keras_noma_papr.waveforms.dft_spread import DFTSpread
 from keras_noma_papr.waveforms.extended import ExtendedSpread, OffsetSpread
 from keras_noma_papr.waveforms.learned.clipping import LearnedClipping
@@ -11,6 +13,7 @@ from keras_noma_papr.waveforms.phase_selection import PartialTransmitSequences, 
 from keras_noma_papr.waveforms.tone_reservation import ToneReservation
 
 __all__ = [
+    "ActiveConstellationExtension",
     "ClipAndFilter",
     "ConvolutionalAutoencoder",
     "DFTSpread",
@@ -18,6 +21,7 @@ __all__ = [
     "ExtendedSpread",
     "LearnedClipping",
     "LearnedWaveform",
+    "MuLawCompanding",
     "OffsetSpread",
     "PartialTransmitSequences",
     "PlainOFDM",

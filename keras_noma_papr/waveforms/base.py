@@ -58,6 +58,11 @@ class Waveform(Configurable):
         """Whether a slot has the low-PAPR pilots of DFT-s-OFDM, and not those of CP-OFDM."""
         return False
 
+    @property
+    def has_own_pilots(self) -> bool:
+        """Whether those have a constant envelope, in place of NR's sequence and the `shaping`."""
+        return False
+
     def side_information_bits(self) -> int:
         return 0
 
@@ -84,6 +89,10 @@ class OnBase(Waveform):
     @property
     def is_single_carrier(self) -> bool:
         return self.base.is_single_carrier
+
+    @property
+    def has_own_pilots(self) -> bool:
+        return self.base.has_own_pilots
 
     def num_symbols(self, grid: Grid) -> int:
         return self.base.num_symbols(grid)

@@ -38,9 +38,7 @@ class Extended(Waveform):
     def needs(self) -> tuple[str, ...]:
         return ("noise_power",)
 
-    @property
-    def is_single_carrier(self) -> bool:
-        return True
+    is_single_carrier = has_own_pilots = True
 
     def num_symbols(self, grid: Grid) -> int:
         return self.ring(grid).num_symbols

@@ -3,6 +3,7 @@ from typing import Any, Self
 import keras
 from keras import ops
 
+from keras_noma_papr import checks
 from keras_noma_papr.backend.random import SeedGenerator
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import SignalLayer
@@ -45,6 +46,16 @@ class FadingChannel(SignalLayer):
     def for_link(self, grid: Any) -> Self:
         """A link's own copy. `grid` is its `Grid`, or `None` for a link without OFDM."""
         return type(self)(**self.arguments())
+
+    def delay_in_samples(self, grid: Any) -> float | None:
+        """`max_delay` at the rate of a link's occupied band."""
+        if not self.max_delay or grid is None:
+            return self.max_delay
+        spacing = grid.subcarrier_spacing or getattr(self, "subcarrier_spacing", None)
+        if spacing is None:
+            what = "in hertz, such as 30e3, for a link over multipath"
+            raise ValueError(checks.expected("subcarrier_spacing", what, spacing))
+        return self.max_delay * spacing * grid.num_subcarriers
 
     def slot_response(self, shape: tuple[Tensor, ...]) -> Tensor:
         """Gains that broadcast against a run of OFDM symbols `[..., symbols, N]`."""

@@ -1,4 +1,3 @@
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -10,7 +9,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.base import FramedLayer, SignalLayer
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import in_form_of, to_iq
-from keras_noma_papr.ops.noise import complex_normal
+from keras_noma_papr.ops.noise import uniform
 
 # One value, or the range (low, high) from which each example draws its own on every call.
 Setting = float | tuple[float, float]
@@ -58,10 +57,7 @@ class Impairment(SignalLayer):
         """Each example's value, which broadcasts against the samples `[..., T]`."""
         if not isinstance(setting, tuple):
             return ops.convert_to_tensor(setting, "float32")
-        # The angle of a Gaussian draw is uniform, and unlike a uniform draw it can be exported.
-        i, q = ops.unstack(complex_normal((*per_example(x), 1), self.seed_generator), axis=-1)
-        low, high = setting
-        return (low + high) / 2 + (high - low) / (2 * math.pi) * ops.arctan2(q, i)
+        return uniform((*per_example(x), 1), *setting, self.seed_generator)
 
 
 class FramedImpairment(FramedLayer, Impairment):

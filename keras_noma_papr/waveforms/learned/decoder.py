@@ -63,6 +63,12 @@ class LearnedDecoder(Network):
         shapes = spectral_shapes(self.shapes, count)
         return [self.ring.to_channels(equalised * shape, 1) for shape in shapes], error_power
 
+    def equalise(
+        self, stage: int, estimate: Tensor, working: Tensor, noise_power: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The two signals before a later stage."""
+        return estimate, working
+
     def call(self, subcarriers: Tensor, noise_power: Tensor) -> tuple[Tensor, Tensor]:
         views, error_power = self.views(subcarriers, noise_power)
         estimate, working = views
@@ -76,6 +82,7 @@ class LearnedDecoder(Network):
         features, state = ops.concatenate(first_features, axis=-1), None
         for index, stage in enumerate(self.stages):
             if index:
+                estimate, working = self.equalise(index, estimate, working, noise_power)
                 both = ops.concatenate(
                     [self._feedback(estimate, self.sharpness[index]), working], 2
                 )
@@ -125,10 +132,8 @@ class ExtendedDecoder(LearnedDecoder):
 
     def views(self, subcarriers: Tensor, noise_power: Tensor) -> tuple[list[Tensor], Tensor]:
         ring = self.ring
-        # Under a root-raised-cosine window, the Wiener filter for white noise is that window.
-        nyquist = ring.root_raised_cosine.astype("float32")
-        weights, error_power = ring.wiener(nyquist, noise_power)
-        gains = ops.divide(weights, nyquist) * (ring.num_symbols / ring.num_subcarriers)
+        gains, error_power = self._wiener_gains(noise_power)
+        gains = gains * (ring.num_symbols / ring.num_subcarriers)
         shapes = enumerate(spectral_shapes(self.shapes, ring.num_subcarriers))
         equalised = subcarriers * gains[..., None]
         views = [ring.to_channels(equalised * shape, 2)[:, :, n : n + 1] for n, shape in shapes]
@@ -136,8 +141,53 @@ class ExtendedDecoder(LearnedDecoder):
         error_power = ops.maximum(error_power, from_db(self.NOISE_LEVELS_DB[0]))
         return views, error_power * self._scale(error_power)
 
+    def _wiener_gains(self, noise_power: Tensor) -> tuple[Tensor, Tensor]:
+        """What the filter leaves of each subcarrier, which is 1 in white noise, and its error."""
+        nyquist = self.ring.root_raised_cosine.astype("float32")
+        weights, error_power = self.ring.wiener(nyquist, noise_power)
+        return ops.divide(weights, nyquist), error_power
+
     def _scale(self, noise_power: Tensor) -> Tensor:
         levels = self.NOISE_LEVELS_DB
         place = (ops.clip(to_db(noise_power), levels[0], levels[-1]) - levels[0]) / levels.step
         shares = ops.relu(1 - ops.abs(place - ops.arange(len(levels), dtype="float32")))
         return ops.exp(ops.sum(shares * self.log_scales, axis=-1, keepdims=True))
+
+
+class EqualisingDecoder(ExtendedDecoder):
+    """In multipath, puts back what the Wiener filter took from each subcarrier, from decisions.
+
+    Before each later stage it rebuilds the spectrum from the soft decisions, and adds the missing
+    part to both signals with learned steps. This is a block decision-feedback equaliser.
+    """
+
+    def __init__(
+        self,
+        width: int,
+        num_stages: int,
+        starts: Sequence[float],
+        levels: Sequence[float],
+        ring: Ring,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(width, num_stages, starts, levels, ring, **kwargs)
+        self.feedback_shapes = self.add_trainable(
+            "feedback_shapes", tapers([sum(starts)] * num_stages)
+        )
+        self.steps = self.add_trainable("steps", np.full((num_stages, 2, 1), 0.5 / num_stages))
+
+    def call(self, subcarriers: Tensor, noise_power: Tensor) -> tuple[Tensor, Tensor]:
+        return super().call(subcarriers, ops.broadcast_to(noise_power, ops.shape(subcarriers)[:-1]))
+
+    def equalise(
+        self, stage: int, estimate: Tensor, working: Tensor, noise_power: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        ring, decided = self.ring, self._feedback(estimate, self.sharpness[stage])
+        if len(self.levels) > 2:
+            decided = estimate + decided * (self._spacing / 4)
+        missing = 1 - self._wiener_gains(noise_power)[0]
+        shape = spectral_shapes(self.feedback_shapes, ring.num_subcarriers)[stage]
+        missing = ops.reshape(missing, (-1, ring.num_subcarriers, 1)) * shape
+        rebuilt = ring.to_channels(ring.from_channels(decided) * missing, 2) * self.steps[stage]
+        first, second = ops.split(rebuilt, 2, axis=2)
+        return estimate + first, working + second

@@ -5,9 +5,14 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
+from keras_noma_papr.ops.qam import axis_levels
 from keras_noma_papr.waveforms.base import Coder, Waveform
 from keras_noma_papr.waveforms.grid import Grid
-from keras_noma_papr.waveforms.learned.decoder import ExtendedDecoder, LearnedDecoder
+from keras_noma_papr.waveforms.learned.decoder import (
+    EqualisingDecoder,
+    ExtendedDecoder,
+    LearnedDecoder,
+)
 from keras_noma_papr.waveforms.learned.encoder import LearnedEncoder
 from keras_noma_papr.waveforms.ring import Ring, check_extension
 
@@ -35,6 +40,7 @@ class LearnedWaveform(Waveform):
         taper: Training starts from the gain `exp(taper * cos(2 pi f))` across the band.
         levels: The values that I and Q of a symbol can take, if not those of square QAM.
         extension: The share of the subcarriers beyond the number of symbols, at most 1/2.
+        decision_feedback: Lets the receiver cancel multipath too. It needs an `extension`.
 
     >>> link = OFDMLink(LearnedWaveform(8, 1, 8, 1), num_subcarriers=12)
     >>> tuple(link.transmitter(link.random_bits(3)).shape)
@@ -48,13 +54,15 @@ class LearnedWaveform(Waveform):
     taper: float = 0.4
     levels: Sequence[float] | None = None
     extension: float = 0.0
+    decision_feedback: bool = False
 
     def __post_init__(self) -> None:
         for side in ("encoder", "decoder"):
             checks.integer(f"{side}_width", getattr(self, f"{side}_width"), 1, 1024)
             checks.integer(f"{side}_stages", getattr(self, f"{side}_stages"), 1, 64)
         checks.number("taper", self.taper, 0, 2)
-        check_extension(self.extension)
+        if not check_extension(self.extension) and self.decision_feedback:
+            raise ValueError(checks.expected("extension", "above 0 for `decision_feedback`", 0.0))
         if self.levels is not None:
             what = "two or more different levels, symmetric about 0"
             given = checks.sequence("levels", self.levels, what)
@@ -63,9 +71,7 @@ class LearnedWaveform(Waveform):
                 raise ValueError(checks.expected("levels", what, self.levels))
             object.__setattr__(self, "levels", tuple(levels))
 
-    @property
-    def is_single_carrier(self) -> bool:
-        return True
+    is_single_carrier = has_own_pilots = True
 
     def num_symbols(self, grid: Grid) -> int:
         return self._ring(grid).num_symbols
@@ -79,10 +85,9 @@ class LearnedWaveform(Waveform):
         return LearnedEncoder(self.encoder_width, self.encoder_stages, taper, self._ring(grid))
 
     def decoder(self, grid: Grid) -> Coder:
-        count = 2 ** -(-grid.bits_per_symbol // 2)
-        qam = np.arange(1 - count, count, 2) / np.sqrt(2 * (count**2 - 1) / 3)
-        levels = self.levels or qam.tolist()
+        levels = self.levels or axis_levels(grid.bits_per_symbol).tolist()
         kind, starts = LearnedDecoder, [-self.taper, MATCHED_TAPER]
         if self.extension:
-            kind, starts = ExtendedDecoder, [TAPER_PER_EXTENSION * self.extension] * 2
+            kind = EqualisingDecoder if self.decision_feedback else ExtendedDecoder
+            starts = [TAPER_PER_EXTENSION * self.extension] * 2
         return kind(self.decoder_width, self.decoder_stages, starts, levels, self._ring(grid))
