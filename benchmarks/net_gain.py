@@ -15,7 +15,7 @@ from keras_noma_papr.standards import DMRS, Slot
 
 # What `search` finds for each limit on the ACLR.
 RIVALS = {
-    30: ClipAndFilter(1, 16, knp.ExtendedSpread(0.04, 0.0)),
+    30: ClipAndFilter(1, 16, knp.ExtendedSpread(0.08, 0.15)),
     45: ClipAndFilter(-20, 16, knp.OffsetSpread(0.26, 1.2)),
 }
 RETRAINING_STEPS = 3000
@@ -32,8 +32,8 @@ CHANGES: dict[str, dict[str, Any]] = {
 }
 
 
-def tuned(reference: knp.OFDMLink, aclr_db: int) -> knp.OFDMLink:
-    options = {"aclr_db": aclr_db, "rate": CODE_MARGIN * reference.rate, "progress": False}
+def tuned(reference: knp.OFDMLink, aclr_db: int, **options: Any) -> knp.OFDMLink:
+    options |= {"aclr_db": aclr_db, "rate": CODE_MARGIN * reference.rate, "progress": False}
     return design.tune_classical(reference.replace(code=None), **options)
 
 
@@ -62,7 +62,9 @@ def predistorter(aclr_db: int) -> evaluation.NetGains:
     """The rival is tuned again and the preset is trained on. The saturated power stays the same."""
     bare = knp.reference_amplifier("GaAs 2 GHz")
     reference = evaluation.release_15_link(amplifier=knp.PredistortedAmplifier(bare))
-    rival = tuned(reference, aclr_db).replace(canceller=knp.DecisionAided())
+    families = [knp.ExtendedSpread, knp.OffsetSpread]
+    rival = tuned(reference, aclr_db, families=families, passes=[4, 16, 64])
+    rival = rival.replace(canceller=knp.DecisionAided())
     start = presets.load(f"slot-rate1-aclr{aclr_db}").replace(amplifier=reference.amplifier)
     learned = design.train_for_slot(start, reference.rate, aclr_db, RETRAINING_STEPS, verbose=0)
     return evaluation.net_gain(

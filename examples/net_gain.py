@@ -7,7 +7,7 @@ from keras_noma_papr import design, evaluation, plots, presets, standards
 
 # For each limit, what `design.tune_classical` finds on the outer allocation.
 RIVALS = {
-    30: knp.ClipAndFilter(1, 16, knp.ExtendedSpread(extension=0.04, taper=0.0)),
+    30: knp.ClipAndFilter(1, 16, knp.ExtendedSpread(extension=0.08, taper=0.15)),
     45: knp.ClipAndFilter(-20, 16, knp.OffsetSpread(extension=0.26, taper=1.2)),
 }
 

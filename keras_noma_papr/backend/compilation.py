@@ -75,6 +75,24 @@ def repeat(step: Callable[[Tensor], Tensor], count: int, x: Tensor) -> Tensor:
     return ops.while_loop(lambda _: True, step, x, maximum_iterations=count)
 
 
+def iterate(step: Callable[[Tensor, tuple], tuple], count: int, state: tuple) -> tuple:
+    """Like `repeat`, for `step(index, state)` on several tensors, and for long loops."""
+    if keras.backend.backend() != "tensorflow":
+        return ops.fori_loop(0, count, step, state)
+    tf = sys.modules["tensorflow"]
+
+    def loop(state: tuple) -> tuple:
+        return tf.while_loop(
+            lambda index, _: index < count,
+            lambda index, state: (index + 1, step(index, state)),
+            (0, state),
+            maximum_iterations=count,
+        )[1]
+
+    # Python would take longer over each small operation than the operation does.
+    return (tf.function(loop, autograph=False) if tf.executing_eagerly() else loop)(state)
+
+
 def outside_torch_compile(function: Callable[..., Any]) -> Callable[..., Any]:
     """Keeps `torch.compile` from tracing a function that does Python's arithmetic on sizes."""
     if keras.backend.backend() != "torch":

@@ -8,6 +8,7 @@ from keras_noma_papr.design.noma_training import (
     pretrain_users,
     train_noma,
 )
+from keras_noma_papr.design.precoding import train_precoder, tune_precoder
 from keras_noma_papr.design.slots import train_for_slot
 from keras_noma_papr.design.specification import Specification
 from keras_noma_papr.design.training import fine_tune_for_carrier, train_to_specification
@@ -29,7 +30,9 @@ __all__ = [
     "sweep",
     "train_for_slot",
     "train_noma",
+    "train_precoder",
     "train_to_specification",
     "train_transmitter",
     "tune_classical",
+    "tune_precoder",
 ]

@@ -54,6 +54,7 @@ FOR_RATE = {
 # A Gaussian window needs a larger number for about the same shape.
 TAPER_FACTORS: dict[type, int] = {ExtendedSpread: 1, OffsetSpread: 4}
 OTHER_FAMILIES = (ActiveConstellationExtension, MuLawCompanding)
+MOST_OTHER_PASSES = 64  # ACE has converged by then
 
 # An extension must leave the code some redundancy.
 HIGHEST_CODE_RATE = 0.96
@@ -211,7 +212,8 @@ def _starts_for_rate(
     starts: list[Start] = []
     for kind, (bits, code_rate) in itertools.product(kinds, orders_for(link, rate).items()):
         extensions = [own for own in axes[-1] if code_rate <= HIGHEST_CODE_RATE * (1 - own)]
-        family = Family(functools.partial(make, kind, bits), [*axes[:-1], extensions])
+        counts = [n for n in axes[2] if kind in TAPER_FACTORS or n <= MOST_OTHER_PASSES] or axes[2]
+        family = Family(functools.partial(make, kind, bits), [*axes[:2], counts, extensions])
         ratio, taper, passes, extension = family.middle
         starts.append((family, (ratio, taper // 2, passes // 2, extension)))
         if bits == 2 and kind in TAPER_FACTORS:  # a limiter does only their envelope little harm

@@ -17,6 +17,12 @@ from keras_noma_papr.evaluation.information_rate import (
 from keras_noma_papr.evaluation.limits import backoff_for_acpr
 from keras_noma_papr.evaluation.net_gains import NetGains, net_gain, release_15_link
 from keras_noma_papr.evaluation.operating_points import OperatingPoints
+from keras_noma_papr.evaluation.precoding import (
+    PowerLoss,
+    RadiationPattern,
+    power_loss,
+    radiation_pattern,
+)
 from keras_noma_papr.evaluation.results import Result, load
 from keras_noma_papr.evaluation.signal_quality import (
     PAPRDistribution,
@@ -37,7 +43,9 @@ __all__ = [
     "NetGains",
     "OperatingPoints",
     "PAPRDistribution",
+    "PowerLoss",
     "PowerReduction",
+    "RadiationPattern",
     "Result",
     "Spectrum",
     "Stream",
@@ -55,8 +63,10 @@ __all__ = [
     "monte_carlo",
     "net_gain",
     "papr_ccdf",
+    "power_loss",
     "power_reduction",
     "qam_ber",
+    "radiation_pattern",
     "release_15_link",
     "saturated_power_dbm",
     "snr_for_ber",

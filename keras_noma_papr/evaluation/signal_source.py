@@ -83,7 +83,8 @@ class SignalSource(Framed):
     @property
     def _batch_size(self) -> int:
         """Whole periods of a separate pilot, so that it has its true share of the symbols."""
-        num_samples = self.link.grid.num_samples if isinstance(self.link, Model) else 0
+        grid = self.link.grid if isinstance(self.link, Model) else None
+        num_samples = grid.num_samples * grid.num_transmit_antennas if grid else 0
         period = self.link.pilot_period if getattr(self.link, "has_pilot_symbol", False) else 1
         return period * math.ceil(rows_per_batch(self.layout, num_samples) / period)
 

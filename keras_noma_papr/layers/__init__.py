@@ -1,5 +1,6 @@
 """Keras layers. Each takes complex or I/Q signals, and answers in the form it was given."""
 
+from keras_noma_papr.layers.amplifiers.array import AmplifierArray
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.linear import LinearAmplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
@@ -16,7 +17,9 @@ from keras_noma_papr.layers.amplifiers.saleh import SalehAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.bussgang_compensator import BussgangCompensator
 from keras_noma_papr.layers.calibration import calibrate
+from keras_noma_papr.layers.channels.array import ArrayChannel, ArrayResponse
 from keras_noma_papr.layers.channels.block_fading import BlockFading
+from keras_noma_papr.layers.channels.csi import NoisyCSI, OutdatedCSI
 from keras_noma_papr.layers.channels.fading import FadingChannel
 from keras_noma_papr.layers.channels.rayleigh_taps import RayleighTaps
 from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
@@ -32,11 +35,24 @@ from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.subcarriers import SubcarrierDemapper, SubcarrierMapper
 from keras_noma_papr.layers.ofdm import BandPassFilter, OFDMDemodulator, OFDMModulator
 from keras_noma_papr.layers.power_normalization import PowerNormalization
+from keras_noma_papr.layers.precoders.base import Precoder
+from keras_noma_papr.layers.precoders.learned import LearnedPrecoder
+from keras_noma_papr.layers.precoders.linear import (
+    MaximumRatio,
+    RegularizedZeroForcing,
+    ZeroForcing,
+)
+from keras_noma_papr.layers.precoders.optimized import OptimizedPrecoder
+from keras_noma_papr.layers.precoders.peak_reduction import FITRA, NullSpaceClipping
 from keras_noma_papr.layers.signal_penalty import SignalPenalty
 
 __all__ = [
+    "FITRA",
     "AWGNChannel",
     "Amplifier",
+    "AmplifierArray",
+    "ArrayChannel",
+    "ArrayResponse",
     "BackOff",
     "BandPassFilter",
     "BlockFading",
@@ -48,14 +64,21 @@ __all__ = [
     "GeneralizedMemoryPolynomialAmplifier",
     "IQImbalance",
     "Impairment",
+    "LearnedPrecoder",
     "LinearAmplifier",
     "LookUpTableAmplifier",
+    "MaximumRatio",
     "MemoryPolynomialAmplifier",
     "ModifiedRAPPAmplifier",
+    "NoisyCSI",
+    "NullSpaceClipping",
     "OFDMDemodulator",
     "OFDMModulator",
+    "OptimizedPrecoder",
+    "OutdatedCSI",
     "PhaseNoise",
     "PowerNormalization",
+    "Precoder",
     "PredistortedAmplifier",
     "Predistorter",
     "QAMDemapper",
@@ -63,6 +86,7 @@ __all__ = [
     "RAPPAmplifier",
     "RandomAmplifier",
     "RayleighTaps",
+    "RegularizedZeroForcing",
     "SICNetDecoder",
     "SalehAmplifier",
     "SignalPenalty",
@@ -71,6 +95,7 @@ __all__ = [
     "SubcarrierMapper",
     "SuperpositionEncoder",
     "TimingOffset",
+    "ZeroForcing",
     "calibrate",
     "reference_amplifier",
 ]

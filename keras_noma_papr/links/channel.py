@@ -13,6 +13,7 @@ from keras_noma_papr.links.front_end import own_impairments
 from keras_noma_papr.ops.iq import multiply, squared_magnitude
 from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.receivers.observation import Observation
+from keras_noma_papr.transmitters.records import Transmission
 from keras_noma_papr.waveforms.grid import Grid
 
 # What a receiver in fading is given, for each kind of channel knowledge.
@@ -86,6 +87,17 @@ class Channel(NoiseChannel):
         if self.grid is None or self.grid.num_receive_antennas == 1:
             return subcarriers
         return ops.stack([subcarriers] * self.grid.num_receive_antennas, self.grid.antenna_axis)
+
+    def draw(self, bits: Tensor) -> tuple[Tensor, tuple[Any, ...]]:
+        """A response that must be drawn before the bits are sent, and what their sender is told."""
+        return None, ()
+
+    def deliver(
+        self, sent: Transmission, subcarriers: Tensor, pilot: Tensor, response: Tensor
+    ) -> list[Observation]:
+        """What reaches each user before the noise, from the `subcarriers` on the antenna."""
+        users = [self.fade(subcarriers, pilot) for _ in range(self.num_users or 1)]
+        return [own._replace(side_information=sent.side_information) for own in users]
 
     def fade(self, subcarriers: Tensor, pilot: Tensor) -> Observation:
         """What reaches one user before the noise. `pilot` is a separate pilot symbol, if any."""

@@ -45,9 +45,9 @@ class Arrival(NamedTuple):
 class Link(BitModel, CalibratesItself):
     """Bits `[B, num_bits]` to their logits. `link.fit(bits, bits)` trains it.
 
-    `OFDMLink`, `NOMALink`, `NOMAOFDMLink` and `CodedLink` only choose its parts. It comes compiled,
-    with Adam, a cross-entropy and the error rates. Setting `snr_db`, `input_backoff_db` or
-    `user_weights` needs no recompiling; `replace` changes anything else.
+    `OFDMLink`, `NOMALink`, `NOMAOFDMLink`, `MIMOLink` and `CodedLink` only choose its parts. It
+    comes compiled, with Adam, a cross-entropy and the error rates. Setting `snr_db`,
+    `input_backoff_db` or `user_weights` needs no recompiling; `replace` changes anything else.
 
     Attributes:
         transmitter: Bits to I/Q samples of power 1. It works and exports alone.
@@ -75,7 +75,8 @@ class Link(BitModel, CalibratesItself):
         """Joins the parts, and calibrates and compiles the link. Each constructor ends with it."""
         self.uncoded = transmitter  # the transmitter behind the code, if there is one
         self.front_end: Any = front_end
-        self.channel, self.receivers = channel, list(receivers)
+        self.channel: Any = channel
+        self.receivers = list(receivers)
         self.grid: Any = channel.grid
         self.needs = tuple(sorted({*needs, *channel.needs, *["noise_power"] * bool(code)}))
         checks.instance("penalties", penalties, Sequence, "a list of losses")
@@ -97,17 +98,23 @@ class Link(BitModel, CalibratesItself):
 
     # The signal's way through the parts.
 
-    def send(self, bits: Tensor) -> Transmission:
-        return self.uncoded.send(bits if self.codec is None else self.codec.encode(bits))
+    def send(self, bits: Tensor) -> tuple[Transmission, Tensor]:
+        """From bits already coded: what is sent, and the channel if that was drawn for it."""
+        response, told = self.channel.draw(bits)
+        return self.uncoded.send(bits, *told), response
 
     def emission(self, bits: Tensor, tap: str) -> Tensor:
         """What leaves the `"transmitter"` or the `"amplifier"`, from bits already coded."""
-        samples = self.on_air(self.uncoded.samples_of(bits), self.pilot)
+        sent = self.send(bits)[0]
+        samples = self.on_air(self.uncoded.modulate(sent.subcarriers), lambda: self._pilot_of(sent))
         if tap == "transmitter":
             return samples
         return self.front_end.amplify(
             self.front_end.impair(samples, self.grid.framing, is_synchronised=True)
         )
+
+    def _pilot_of(self, sent: Transmission) -> Tensor:
+        return self.pilot() if sent.pilot is None else self.uncoded.modulate(sent.pilot)
 
     def is_pilot_row(self, num_rows: Tensor) -> Tensor:
         """Which of so many symbols in a row are the separate pilot."""
@@ -123,18 +130,15 @@ class Link(BitModel, CalibratesItself):
 
     def propagate(self, bits: Tensor, training: bool = False) -> Arrival:
         """All that happens before the noise. Evaluation does this once for all SNR points."""
-        sent, users = self.send(bits), []
+        sent, response = self.send(bits if self.codec is None else self.codec.encode(bits))
         arriving, arriving_pilot = self._radiate(sent)
-        for receiver in self.receivers:
-            seen = self.channel.fade(arriving, arriving_pilot)._replace(
-                side_information=sent.side_information
-            )
-            if training and self.front_end is not None:
-                gain = receiver.compensator.current_gain(
-                    sent.subcarriers, self.grid.data_of(arriving), training
-                )
-                seen = seen._replace(gain=gain)
-            users.append(seen)
+        self._penalise("error_vector", lambda _: self._error_vector(sent, arriving, response))
+        self._penalise("array_gain", lambda _: self.channel.array_gain(sent, arriving, response))
+        users = self.channel.deliver(sent, arriving, arriving_pilot, response)
+        if training and self.front_end is not None and response is None:
+            pair = sent.subcarriers, self.grid.data_of(arriving)
+            gains = [own.compensator.current_gain(*pair, training) for own in self.receivers]
+            users = [seen._replace(gain=gain) for seen, gain in zip(users, gains, strict=True)]
         compares = any(loss.tap == "symbol_error" for loss in self.penalties)
         return Arrival(tuple(users), sent.symbols if compares else None)
 
@@ -144,8 +148,8 @@ class Link(BitModel, CalibratesItself):
             return sent.subcarriers, None
         samples = functools.cache(lambda: self.uncoded.modulate(sent.subcarriers))
         radiated = functools.cache(lambda: self.amplify(samples()))
-        pilot = self.amplify(self.pilot()) if self.has_pilot_symbol else None
-        before = functools.cache(lambda: self.on_air(samples(), self.pilot))
+        pilot = self.amplify(self._pilot_of(sent)) if self.has_pilot_symbol else None
+        before = functools.cache(lambda: self.on_air(samples(), lambda: self._pilot_of(sent)))
         after = functools.cache(lambda: self.on_air(radiated(), lambda: pilot))
         self._penalise("transmitter", lambda _: before())
         self._penalise("amplifier", lambda _: after())
@@ -154,7 +158,6 @@ class Link(BitModel, CalibratesItself):
             arriving = self.grid.framing.demodulate(radiated())
         else:
             arriving = self.front_end.subcarriers(self.uncoded.with_pilots(sent.subcarriers))
-        self._penalise("error_vector", lambda _: self._error_vector(sent, arriving))
         return arriving, None if pilot is None else self.grid.framing.demodulate(pilot)
 
     def detect(
@@ -196,12 +199,17 @@ class Link(BitModel, CalibratesItself):
         """The front end: from the transmitter's samples to those on the antenna."""
         return samples if self.front_end is None else self.front_end(samples)
 
-    def pilot(self) -> Tensor:
-        """The pilot symbol `[1, samples, 2]`, to send like the transmitter's output."""
-        return self.uncoded.pilot_symbol()
+    def pilot(self, **told: Tensor) -> Tensor:
+        """The pilot symbol `[1, samples, 2]`, to send like the transmitter's output.
 
-    def _error_vector(self, sent: Transmission, arriving: Tensor) -> Tensor:
+        A precoded one needs the `channel_response`, and has the transmitter's shape.
+        """
+        return self.uncoded.pilot_symbol(**told)
+
+    def _error_vector(self, sent: Transmission, arriving: Tensor, response: Tensor) -> Tensor:
         """What a standard receiver finds wrong with the subcarriers, relative to their power."""
+        if response is not None:
+            return self.channel.gain_and_error(sent, arriving, response)[1]
         ideal, data = self.uncoded.undistorted(sent.symbols), self.grid.data_of(arriving)
         return (divide(data, bussgang_gain(ideal, data)) - ideal) * ops.rsqrt(mean_power(ideal))
 
@@ -292,7 +300,7 @@ class Link(BitModel, CalibratesItself):
     def num_simulated_samples(self) -> int:
         """About the most time samples that one example takes on its way to the logits."""
         if self.grid is None or not self.grid.slot:
-            return 0
+            return self.grid.num_samples * self.grid.num_transmit_antennas if self.grid else 0
         is_whole = self.channel.impairments or self.penalty_layers
         framing = self.grid.framing if is_whole else self.front_end.framing
         uses = self.code.uses_per_codeword if self.code else 1
@@ -350,7 +358,7 @@ class Link(BitModel, CalibratesItself):
         if "amplifier" in arguments and self.amplifier.weights:
             arguments["amplifier"] = self.amplifier.from_config(self.amplifier.get_config())
         link = type(self)(**{**arguments, "name": self.name, **changes})
-        if self.channel.num_users and link.bits_per_user != self.bits_per_user:
+        if self.weight_store and link.bits_per_user != self.bits_per_user:
             raise ValueError(checks.expected("changes", "ones that the weights still fit", changes))
         old, new = self.learned_parts(), link.learned_parts()
         if "amplifier" in arguments and self.amplifier.weights and "amplifier" not in changes:
@@ -388,7 +396,7 @@ class Link(BitModel, CalibratesItself):
         return keras.KerasTensor((*bits.shape[:-1], len(sizes), 2 ** max(sizes)))
 
     def default_metrics(self) -> list[keras.Metric]:
-        if not self.channel.num_users or self.code:
+        if self.weight_store is None or self.code:
             return [BitErrorRate()]
         users, rate = range(self.channel.num_users), "ber" if self.grid else "ser"
         own = [UserErrorRate(user, self.bits_per_user, rate) for user in users]
@@ -400,7 +408,7 @@ class Link(BitModel, CalibratesItself):
         With `loss=None` it trains on its penalties alone. A `WeightedUserLoss` sets and then shares
         the `user_weights`.
         """
-        if loss == "auto" and self.channel.num_users and not self.code:
+        if loss == "auto" and self.weight_store and not self.code:
             loss = WeightedUserLoss(self.user_weights)
         elif loss == "auto":
             loss = keras.losses.BinaryCrossentropy(from_logits=True)

@@ -19,7 +19,7 @@ class SignalLoss(Configurable, keras.losses.Loss, Trackable):
 
     Attributes:
         tap: Where a link applies the loss: `"transmitter"`, `"amplifier"` for its output,
-            `"stream"` for that with the fades between symbols,
+            `"stream"` for that with the fades between symbols, `"array_gain"` for a precoder's gain,
             `"error_vector"` for the distortion of the subcarriers, or `"symbol_error"` for the
             received symbols minus those sent.
     """

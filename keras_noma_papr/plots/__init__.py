@@ -5,6 +5,7 @@ from keras_noma_papr.plots.carrier import stream_spectrum
 from keras_noma_papr.plots.constellation import constellation
 from keras_noma_papr.plots.curves import backoff_sweep, error_rates, papr_ccdf, spectrum
 from keras_noma_papr.plots.net_gain import net_gain
+from keras_noma_papr.plots.pattern import radiation_pattern
 from keras_noma_papr.plots.trade_off import trade_off
 
 __all__ = [
@@ -17,6 +18,7 @@ __all__ = [
     "fit_spectrum",
     "net_gain",
     "papr_ccdf",
+    "radiation_pattern",
     "spectrum",
     "stream_spectrum",
     "trade_off",

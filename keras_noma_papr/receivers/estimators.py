@@ -106,6 +106,8 @@ class LMMSE(Estimator):
         first = -EARLY_SHARE * last if grid.slot else 0.0
         if self.max_delay is not None:
             last = self.max_delay * checks.positive("subcarrier_spacing", grid.subcarrier_spacing)
+        if grid.num_transmit_antennas > 1:  # a beam undoes the delays, as a matched filter does
+            first = -last
         return WienerInterpolator(
             grid, pilots, first, last, _time_covariance(grid, self.max_doppler)
         )

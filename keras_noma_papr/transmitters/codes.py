@@ -122,10 +122,11 @@ class CodedTransmitter(Model, FramingSource):
         self.layout = self.codec.layout
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
-        return {"bits": keras.InputSpec("float32", (None, self.layout.num_bits))}
+        bits = keras.InputSpec("float32", (None, self.layout.num_bits))
+        return self.transmitter.input_specs() | {"bits": bits}
 
     def output_framing(self, shape: Shape) -> Framing:
         return self.transmitter.output_framing(shape)
 
-    def call(self, bits: Tensor) -> Tensor:
-        return self.transmitter(self.codec.encode(bits))
+    def call(self, bits: Tensor, **told: Tensor) -> Tensor:
+        return self.transmitter(self.codec.encode(bits), **told)

@@ -11,11 +11,16 @@ from keras_noma_papr.ops.messages import user_rows
 
 
 class Transmission(NamedTuple):
-    """The I/Q signals in a transmitter, before modulation. Without OFDM, both are the same."""
+    """The I/Q signals in a transmitter, before modulation. Without OFDM, both are the same.
+
+    A precoding transmitter adds its `beams`, and the subcarriers of a precoded `pilot` symbol.
+    """
 
     symbols: Tensor
     subcarriers: Tensor
     side_information: Tensor = None
+    beams: Tensor = None
+    pilot: Tensor = None
 
 
 @dataclasses.dataclass(frozen=True)

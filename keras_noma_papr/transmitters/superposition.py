@@ -20,13 +20,17 @@ class NOMATransmitter(Model, FramingSource):
     Args:
         encoder: Maps each block's messages to its `S` symbols.
         num_blocks: `K`. Each user sends `K` messages, and the output has `K * S` symbols.
+        num_beams: With several, each of the encoder's users stands for one user in each beam.
     """
 
-    def __init__(self, encoder: SuperpositionEncoder, num_blocks: int = 1, **kwargs: Any) -> None:
+    def __init__(
+        self, encoder: SuperpositionEncoder, num_blocks: int = 1, num_beams: int = 1, **kwargs: Any
+    ) -> None:
         super().__init__(**kwargs)
         self.encoder, self.num_blocks = encoder, checks.integer("num_blocks", num_blocks)
-        sizes = encoder.bits_per_user
-        self.layout = BitLayout(tuple(num_blocks * size for size in sizes), sizes)
+        self.num_beams = checks.integer("num_beams", num_beams)
+        sizes = tuple(size for size in encoder.bits_per_user for _ in range(num_beams))
+        self.layout = BitLayout(tuple(num_blocks // num_beams * size for size in sizes), sizes)
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
         return {"bits": keras.InputSpec("float32", (None, self.layout.num_bits))}

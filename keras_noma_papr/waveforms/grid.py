@@ -35,6 +35,7 @@ class Grid(Configurable):
     subcarrier_spacing: float | None = None
     slot: Slot | None = None
     num_receive_antennas: int = 1
+    num_transmit_antennas: int = 1
 
     def __post_init__(self) -> None:
         checks.integer("num_subcarriers", self.num_subcarriers, 1, MAX_SUBCARRIERS)

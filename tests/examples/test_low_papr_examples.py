@@ -21,3 +21,10 @@ def test_the_paper_example_draws_every_figure(run_example, tmp_path):
     results = run_example("reproduce_low_papr_paper.py")
     assert results["table_2"]["No reduction"]["acpr_db"] == pytest.approx(-26.19, abs=0.15)
     assert sorted(path.name[3] for path in tmp_path.glob("fig*.png")) == list("2456789")
+
+
+@pytest.mark.slow
+def test_a_short_precoder_beats_zero_forcing_within_its_limits(run_example):
+    losses = run_example("mimo_precoding.py")["power_losses"]
+    assert losses["Learned"].power_loss_db < losses["Zero forcing"].power_loss_db - 2
+    assert losses["Learned"].acpr_db < -44 and losses["Learned"].evm < 0.082

@@ -21,3 +21,11 @@ def test_the_waveform_learns_to_need_less_back_off_over_tdl(run_example):
     errors = results["error_rates"]["Learned"]
     assert "pilots" in errors.needs
     assert errors.ber[-1] < 0.01
+
+
+@pytest.mark.slow
+def test_the_slot_preset_has_a_net_gain_on_another_carrier(run_example, tmp_path):
+    table = run_example("net_gain.py", "--aclr-db", "45")["net_gain"]
+    assert table.net_gain_db[0] == 0 and table.net_gain_db[1] > 3
+    assert table.net_gain_db[1] == pytest.approx(table.power_gain_db[1] - table.snr_loss_db[1])
+    assert "no standard EVM" in repr(table) and (tmp_path / "net_gain.png").exists()

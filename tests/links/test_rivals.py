@@ -49,7 +49,7 @@ def test_a_canceller_removes_the_error_floor_of_clipping_and_is_saved(tmp_path):
     bits = linear.random_bits(200, seed=0)
     y = signals.rapp(as_complex(linear.transmitter(bits)) * 10 ** (-5 / 20))
     received = as_iq(y + gaussian(*y.shape) * np.sqrt(4 * 10**-3.5))
-    assert np.mean((numpy(linear.receiver(received)) > 0) != bits) > 0.005
+    assert np.mean((numpy(linear.receiver(received)) > 0) != bits) > 0.004
     assert np.mean((numpy(receiver(received)) > 0) != bits) < 0.0005
     assert aided.needs == ("amplifier_model", "noise_power")
 

@@ -15,10 +15,11 @@ import numpy as np
 
 import keras_noma_papr as knp
 from keras_noma_papr.backend.graph import find_layers
+from keras_noma_papr.layers.precoders.amplifier_aware import AmplifierAware
 from keras_noma_papr.receivers.decoding import DecodingReceiver
 from keras_noma_papr.transmitters.codes import CodedTransmitter
 from tests.harness import LayerContract
-from tests.signals import numpy
+from tests.signals import as_iq, gaussian, numpy
 
 FOLDER = Path(__file__).parent
 
@@ -56,6 +57,24 @@ def layer_cases():
         yield f"{module}_{contract.__name__}", layer, contract().example()
 
 
+def mimo_links():
+    sizes = {"num_antennas": 3, "num_users": 2, "bits_per_symbol": 2, "num_subcarriers": 12}
+    gray = knp.BeamNOMA((1, 1), knp.PowerDomain(), knp.ExactMAP())
+    parts = {
+        "zero_forcing": {"csi": knp.NoisyCSI(-100)},
+        "regularized": {"precoder": knp.RegularizedZeroForcing(1e-3), "csi": knp.OutdatedCSI(0, 0)},
+        "maximum_ratio": {"precoder": knp.MaximumRatio(), "access": gray, "user_angles": [0, 0]},
+        "splitting": {"access": knp.RateSplitting(0.9)},
+        "clipping": {"precoder": knp.NullSpaceClipping(passes=2)},
+        "fitra": {"precoder": knp.FITRA(passes=2)},
+        "learned": {"precoder": knp.LearnedPrecoder(12, passes=2)},
+    }
+    return {
+        f"mimo_{name}": knp.MIMOLink(fading=None, snr_db=120, **sizes, **own)
+        for name, own in parts.items()
+    }
+
+
 def link_cases():
     def ofdm(waveform=None, **options):
         return knp.OFDMLink(waveform, 12, snr_db=120, **options)
@@ -69,17 +88,29 @@ def link_cases():
     slot = knp.standards.Slot(knp.standards.NRCarrier(5e6, 30e3), 1, 5)
     links |= {
         "pilots": ofdm(cyclic_prefix=2, fading=fading, channel_knowledge="pilots"),
+        "canceller": ofdm(knp.ClipAndFilter(), canceller=knp.DecisionAided(1)),
+        "equalising": ofdm(knp.LearnedWaveform(4, 1, 4, 2, extension=0.2, decision_feedback=True)),
         "coded": knp.CodedLink(ofdm(), iterations=2),
         "slot": knp.OFDMLink(slot=slot, fading=fading, num_receive_antennas=2, snr_db=120),
         "noma": knp.NOMALink((1, 2), **quiet),
         "noma_ofdm": knp.NOMAOFDMLink(None, (1, 1), num_subcarriers=12, **quiet),
     }
+    links |= mimo_links()
     for name, link in links.items():
         yield f"link_{name}", link, link.random_bits(4, seed=0).astype("float32")
     coded = ofdm(code=knp.LDPC(iterations=2))
     bits = coded.random_bits(4, seed=0).astype("float32")
     yield "coded_transmitter", coded.transmitter, bits
     yield "coded_receiver", coded.receiver, numpy(coded.amplify(coded.transmitter(bits)))
+
+
+def array_case():
+    """The layers for many antennas that no link shows, in a model of one's own."""
+    symbols = keras.Input((2, 12, 2))
+    response = knp.ArrayResponse(3)(symbols)
+    sent = knp.OptimizedPrecoder(12, 1000)(symbols, response)
+    model = keras.Model(symbols, knp.ArrayChannel()(sent, response))
+    return "array", model, np.sign(as_iq(gaussian(1, 2, 12))).astype("float32")
 
 
 def observe(layer, x, aspect):
@@ -120,13 +151,19 @@ def main():
     folder = FOLDER / config["metadata"]["version"]
     folder.mkdir(exist_ok=True)
     keras.utils.set_random_seed(0)
-    cases, record, generator = [*layer_cases(), *link_cases()], {}, np.random.default_rng(0)
+    cases, record, generator = (
+        [*layer_cases(), *link_cases(), array_case()],
+        {},
+        np.random.default_rng(0),
+    )
     for name, layer, x in cases:
         layer.name = name
         layer(x)
         for weight in layer.trainable_weights:  # or weights that start at zero would go unchecked
             weight.assign(weight.numpy() + generator.normal(0, 0.02, weight.shape))
-        for aspect in ("values", "signs", "power"):
+        # A search that runs for many passes magnifies the backends' different rounding.
+        is_search = any(find_layers(layer, AmplifierAware))
+        for aspect in ("signs",) if is_search else ("values", "signs", "power"):
             first = observe(layer, x, aspect)
             if all(agree(observe(layer, x, aspect), first, aspect) for _ in range(5)):
                 break

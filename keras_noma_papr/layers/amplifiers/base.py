@@ -54,6 +54,17 @@ class Amplifier(SignalLayer):
         }
 
 
+def memoryless(amplifiers: Any) -> list[Amplifier]:
+    """A checked list, for a layer that calls their `amplify`."""
+    what = "a list of amplifiers without memory"
+    checked = list(checks.sequence("amplifiers", amplifiers, what))
+    for own in checked:
+        if checks.instance("amplifiers", own, Amplifier, what).has_memory:
+            raise ValueError(checks.expected("amplifiers", what, own))
+        own.built = True  # Keras does not see `amplify` called
+    return checked
+
+
 def number_array(name: str, value: Any, dtype: type, ndim: int, what: str) -> np.ndarray:
     """A finite, non-empty array with `ndim` axes. `what` says what is wanted."""
     try:

@@ -8,7 +8,7 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.random import SeedGenerator
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.base import Amplifier, memoryless
 from keras_noma_papr.ops.envelope import magnitude
 from keras_noma_papr.ops.iq import conjugate, in_form_of, multiply, to_iq
 from keras_noma_papr.ops.noise import uniform
@@ -41,12 +41,7 @@ class RandomAmplifier(Amplifier):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        what = "a list of amplifiers without memory"
-        self.amplifiers = list(checks.sequence("amplifiers", amplifiers, what))
-        for own in self.amplifiers:
-            if checks.instance("amplifiers", own, Amplifier, what).has_memory:
-                raise ValueError(checks.expected("amplifiers", what, own))
-            own.built = True  # Keras does not see `amplify` called
+        self.amplifiers = memoryless(amplifiers)
         self.drive_db = checks.interval("drive_db", drive_db)
         given = [1] * len(self.amplifiers) if shares is None else shares
         what = f"{len(self.amplifiers)} positive numbers, one for each amplifier"

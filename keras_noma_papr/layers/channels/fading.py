@@ -47,6 +47,10 @@ class FadingChannel(SignalLayer):
         """A link's own copy. `grid` is its `Grid`, or `None` for a link without OFDM."""
         return type(self)(**self.arguments())
 
+    def from_antennas(self, count: int) -> Self:
+        """A copy for a row of antennas, `[..., count, N]`. By default each fades alone."""
+        return type(self)(**self.arguments())
+
     def delay_in_samples(self, grid: Any) -> float | None:
         """`max_delay` at the rate of a link's occupied band."""
         if not self.max_delay or grid is None:

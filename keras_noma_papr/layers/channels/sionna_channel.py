@@ -45,6 +45,7 @@ class SionnaChannel(FramedLayer, FadingChannel):
             one channel, which moves on between them.
         num_receive_antennas: With several, the signal has an axis for them before those above,
             with the same values on each. A link sets its own.
+        num_transmit_antennas: The same for a base station's array. `ArrayResponse` sets it.
         snr_db: Adds noise as `AWGNChannel` does. By default there is none. With it, a call
             also takes `no` or `snr_db`.
         oversampling, framing: As in `AWGNChannel`, if there is noise. On subcarriers it is 1.
@@ -67,6 +68,7 @@ class SionnaChannel(FramedLayer, FadingChannel):
         speed: float = 0.0,
         symbol_duration: float | None = None,
         num_receive_antennas: int = 1,
+        num_transmit_antennas: int = 1,
         snr_db: float | None = None,
         oversampling: int | None = None,
         framing: Framing | None = None,
@@ -88,6 +90,11 @@ class SionnaChannel(FramedLayer, FadingChannel):
         if speed and self.is_flat:
             raise ValueError(checks.expected("speed", "0, except for TDL and CDL", speed))
         self.num_receive_antennas = checks.integer("num_receive_antennas", num_receive_antennas)
+        most = 1 if num_receive_antennas > 1 else math.inf
+        self.num_transmit_antennas = checks.integer(
+            "num_transmit_antennas", num_transmit_antennas, 1, most
+        )
+        self.num_antennas = num_receive_antennas * num_transmit_antennas
         if model == "AWGN" and snr_db is None:
             raise ValueError(checks.expected("snr_db", "a number for the AWGN model", snr_db))
         is_on_subcarriers = subcarrier_spacing and oversampling is None
@@ -100,7 +107,8 @@ class SionnaChannel(FramedLayer, FadingChannel):
             self.delay_spread,
             self.carrier_frequency,
             self.speed,
-            1 if self.is_flat else num_receive_antennas,
+            1 if self.is_flat else self.num_antennas,
+            is_transmit_array=num_transmit_antennas > 1,
         )
         self.max_doppler = self.paths.max_doppler
         self.max_delay = None if model == "FlatFading" else float(self.paths.delays.max())
@@ -130,6 +138,10 @@ class SionnaChannel(FramedLayer, FadingChannel):
         if grid is not None and grid.slot and not self.is_flat:
             arguments["symbol_duration"] = grid.slot.symbol_duration
         return type(self)(**arguments)
+
+    def from_antennas(self, count: int) -> Self:
+        checks.one_of("the fading's snr_db", self.snr_db, [None])
+        return type(self)(**self.arguments() | {"num_transmit_antennas": count})
 
     def slot_response(self, shape: tuple[Tensor, ...]) -> Tensor:
         if self.model == "AWGN":
@@ -166,9 +178,9 @@ class SionnaChannel(FramedLayer, FadingChannel):
 
     def fade(self, x: Tensor) -> tuple[Tensor, Tensor]:
         axis = -4 if self.symbol_duration else -3
-        if (count := self.num_receive_antennas) > 1 and tuple(x.shape)[axis:][:1] != (count,):
+        if (count := self.num_antennas) > 1 and tuple(x.shape)[axis:][:1] != (count,):
             raise ValueError(
-                f"Expected `signal` to have an axis for the {count} receive antennas. "
+                f"Expected `signal` to have an axis for the {count} antennas. "
                 f"Received: shape={tuple(x.shape[:-1])}"
             )
         if self.is_flat or not self.sample_rate:

@@ -38,9 +38,9 @@ def check_delay_spread(model: str, value: Any) -> float | None:
 
 
 class SionnaPaths:
-    """From one antenna. A plain object, so that Keras does not wrap or save the model.
+    """With one antenna at one end. A plain object, so that Keras does not wrap or save the model.
 
-    TDL's receive antennas are uncorrelated. CDL's stand in a row, half a wavelength apart.
+    TDL's antennas are uncorrelated. CDL's stand in a row, half a wavelength apart.
 
     Attributes:
         delays: Of the paths, in seconds. They are the same in every draw.
@@ -54,6 +54,7 @@ class SionnaPaths:
         carrier_frequency: float,
         speed: float,
         num_antennas: int,
+        is_transmit_array: bool = False,
     ) -> None:
         self.num_antennas, self.max_doppler = num_antennas, speed * carrier_frequency / LIGHT_SPEED
         channel = sionna_phy().channel
@@ -71,7 +72,8 @@ class SionnaPaths:
         elif family == "CDL":
             antenna = channel.tr38901.Antenna("single", "V", "omni", **settings)
             row = channel.tr38901.AntennaArray(1, num_antennas, "single", "V", "omni", **settings)
-            ends = {"ut_array": row, "bs_array": antenna, "direction": "downlink"}
+            user, station = (antenna, row) if is_transmit_array else (row, antenna)
+            ends = {"ut_array": user, "bs_array": station, "direction": "downlink"}
             self.model = channel.tr38901.CDL(profile, **multipath, **ends, **settings)
         else:
             self.model = channel.RayleighBlockFading(1, num_antennas, 1, 1, precision="single")

@@ -1,0 +1,1 @@
+"""From the users' symbols and their channel to each antenna's subcarriers."""
