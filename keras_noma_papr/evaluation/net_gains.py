@@ -128,10 +128,10 @@ def net_gain(
     reference = release_15_link() if reference is None else reference
     checks.instance("reference", reference, OFDMLink, "an OFDMLink")
     slot = checks.instance("reference.slot", reference.slot, Slot, "a standards.Slot")
-    checks.instance("reference.code", reference.code, LDPC, "an LDPC")
+    code: Any = checks.instance("reference.code", reference.code, LDPC, "an LDPC")
     checks.number("bler", bler, 1e-4, 0.5)
     checks.integer("num_slots", num_slots, math.ceil(FEWEST_FAILURES / bler))
-    checks.one_of("reference.code.uses_per_codeword", reference.code.uses_per_codeword, [1])
+    checks.one_of("reference.code.uses_per_codeword", code.uses_per_codeword, [1])
     links = [_like(reference, *pair) for pair in [("Reference", reference), *waveforms.items()]]
     if saturation_dbm is None:
         saturation_dbm = saturated_power_dbm(reference.amplifier, seed)
@@ -142,7 +142,7 @@ def net_gain(
         if math.isfinite(found.input_backoff_db):
             link.input_backoff_db = found.input_backoff_db
             power_db = float(to_db(link.amplifier.saturation**2)) - found.output_backoff_db
-            code = dataclasses.replace(reference.code, code_rate=_code_rate(link, reference))
+            code = dataclasses.replace(code, code_rate=_code_rate(link, reference))
             snrs_db[-1] = _received_snr_db(link, code, power_db, bler, num_slots, seed)
         if math.isinf(snrs_db[0]):
             what = f"a link that meets its limits and a BLER of {bler:g}"

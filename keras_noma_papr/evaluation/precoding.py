@@ -145,8 +145,11 @@ def radiation_pattern(
     rows = steering(PATTERN_ANGLES, link.num_antennas)
     lower, main, upper = np.sum(rows @ covariances * rows.conj(), axis=-1).real
     unbeamed = np.trace(np.asarray(covariances)[1]).real
-    levels = (to_db(np.maximum(x / unbeamed, 1e-15)) for x in (main, np.maximum(lower, upper)))
-    return RadiationPattern(PATTERN_ANGLES, *levels, link.channel.array.angles(link.num_users))
+    signal_db, leakage_db = to_db(
+        np.maximum([main, np.maximum(lower, upper)], 0) / unbeamed + 1e-15
+    )
+    user_angles = link.channel.array.angles(link.num_users)
+    return RadiationPattern(PATTERN_ANGLES, signal_db, leakage_db, user_angles)
 
 
 def _send(link: MIMOLink, bits: Tensor) -> Any:

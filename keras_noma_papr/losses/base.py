@@ -18,9 +18,9 @@ class SignalLoss(Configurable, keras.losses.Loss, Trackable):
     `SignalPenalty` or a link, but not for a loss given to `compile`.
 
     Attributes:
-        tap: Where a link applies the loss: `"transmitter"`, `"amplifier"` for its output,
-            `"stream"` for that with the fades between symbols, `"array_gain"` for a precoder's gain,
-            `"error_vector"` for the distortion of the subcarriers, or `"symbol_error"` for the
+        tap: Where a link applies the loss: `"transmitter"`; `"amplifier"` for its output, and
+            `"stream"` for that with the fades between symbols; `"error_vector"` for the distortion
+            of the subcarriers; `"array_gain"` for a precoder's gain; or `"symbol_error"` for the
             received symbols minus those sent.
     """
 

@@ -86,9 +86,11 @@ def common_direction(channel: Tensor, weights: np.ndarray) -> Tensor:
     """One channel `[..., antennas, N, 2]` for a group: their sum, each in phase with the first."""
     overlaps = at_users(conjugate(channel), channel[..., 0, :, :, :])
     overlaps = ops.where(
-        squared_magnitude(overlaps)[..., None] > TINY, overlaps, np.float32([1, 0])
+        squared_magnitude(overlaps)[..., None] > TINY, overlaps, np.array([1, 0], "float32")
     )
-    factors = ops.multiply(ops.rsqrt(squared_magnitude(overlaps)), np.float32(weights)[:, None])
+    factors = ops.multiply(
+        ops.rsqrt(squared_magnitude(overlaps)), weights.astype("float32")[:, None]
+    )
     return at_antennas(channel, overlaps * factors[..., None])
 
 

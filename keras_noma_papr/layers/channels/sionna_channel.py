@@ -141,7 +141,8 @@ class SionnaChannel(FramedLayer, FadingChannel):
 
     def from_antennas(self, count: int) -> Self:
         checks.one_of("the fading's snr_db", self.snr_db, [None])
-        return type(self)(**self.arguments() | {"num_transmit_antennas": count})
+        arguments: dict[str, Any] = self.arguments() | {"num_transmit_antennas": count}
+        return type(self)(**arguments)
 
     def slot_response(self, shape: tuple[Tensor, ...]) -> Tensor:
         if self.model == "AWGN":
