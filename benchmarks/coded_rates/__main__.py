@@ -16,7 +16,7 @@ PRESETS, BOTH = list(studies.GOALS), ["learned", "classical"]
 PARTS = {
     "search": (studies.search, {"preset": PRESETS}),
     "figures": (studies.figures, {"preset": PRESETS, "side": BOTH}),
-    "families": (studies.search, {"preset": PRESETS, "family": list(studies.FAMILIES)}),
+    "families": (studies.search, {"preset": PRESETS[:1], "family": list(studies.FAMILIES)}),
     "receivers": (receivers, {"preset": PRESETS}),
     "cost": (cost, {"preset": PRESETS, "side": BOTH}),
     "elsewhere": (studies.elsewhere, {"change": list(studies.OTHER_LINKS), "side": BOTH}),

@@ -12,6 +12,7 @@ PRECODERS = {
     "null space, 16": lambda: knp.NullSpaceClipping(passes=16),
     "null space, 256": lambda: knp.NullSpaceClipping(passes=256),
     "FITRA, 256": lambda: knp.FITRA(passes=256),
+    "untrained": knp.LearnedPrecoder,
     "learned": lambda: presets.load("mimo16x4-acpr45").precoder,
     "optimiser": knp.OptimizedPrecoder,
 }

@@ -8,28 +8,61 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_noma_papr.captures.recording import I_WORDS, Q_WORDS, Recording, stated_rate, words_of
+
 # The samples must start within this many lines.
 HEAD_LINES = 1000
-I_WORDS = {"i", "re", "real", "inphase", "idata"}
-Q_WORDS = {"q", "im", "imag", "imaginary", "quadrature", "qdata"}
+UNITS = r"[\[(]?([mun\u00b5k]?(v|a|w|s|hz)|volts?|sec(onds?)?|counts?|lsb|rad|a\.?u\.?|-)?[\])]?"
+# Two rows of so many numbers are I and Q, and not two samples.
+ROW_SAMPLES = 4
 HOW_TO_SELECT = 'Pass `select=("I", "Q")` with the two columns\' names, or their positions from 0.'
 
 Row = tuple[int, list[str]]
 
 
-def read_csv(path: Path, select: Sequence[str | int] | None) -> np.ndarray:
+def read_csv(path: Path, select: Sequence[str | int] | None) -> Recording:
     with path.open(encoding="utf-8-sig", errors="replace") as file:  # only digits must survive
         lines = list(itertools.islice(file, HEAD_LINES))
         if "\0" in "".join(lines):
             raise ValueError("it is UTF-16 or binary. Save it as CSV in UTF-8.")
         if not (head := list(_rows(lines, separator := _separator(lines)))):
             raise ValueError("it is empty.")
+        turned = _as_columns(head)
+        head = turned or head
         first, columns, width = _find_samples(head, select)
-        cells = [cell for line, row in head if line >= first for cell in row]
-        # 1,234 could be a thousand, so a decimal comma must show itself in some other number.
-        mark = "," if any(re.search(r"\d,(?!\d{3}\b)\d|\b0,\d", cell) for cell in cells) else "."
-        rows = (r for r in _rows(itertools.chain(lines, file), separator) if r[0] >= first)
-        return np.fromiter((_sample(row, columns, width, mark) for row in rows), complex)
+        mark = _decimal_mark([cell for line, row in head if line >= first for cell in row])
+        rows = turned or _rows(itertools.chain(lines, file), separator)
+        samples = np.fromiter(
+            (_sample(r, columns, width, mark) for r in rows if r[0] >= first), complex
+        )
+    settings = [row for line, row in head if line < first]
+    if any([cell.lower() for cell in row[:2]] == ["format", "polar"] for row in settings):
+        samples = samples.real * np.exp(1j * samples.imag)
+    return Recording(samples, next(filter(None, map(_sample_rate, settings)), None))
+
+
+def _decimal_mark(cells: list[str]) -> str:
+    """1,234 could be a thousand, so a decimal comma must show itself in some other number."""
+    return "," if any(re.search(r"\d,(?!\d{3}\b)\d|\b0,\d", cell) for cell in cells) else "."
+
+
+def _sample_rate(row: list[str]) -> float | None:
+    """From a setting such as `XDelta,1e-08` or `Sample rate: 30.72 MHz`."""
+    text = ";".join(filter(None, row))
+    found = re.fullmatch(r"([^;:=]+)[;:= ]+(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[; ]*([^\d;]*)", text)
+    if not found or re.search(r",\d{3}$", found[2]):
+        return None
+    return stated_rate(found[1], float(found[2].replace(",", ".")), found[3].strip())
+
+
+def _as_columns(head: list[Row]) -> list[Row]:
+    """A file of just two long rows of numbers, turned. Its lines are then counted along them."""
+    rows = [list(filter(None, row)) for _, row in head if any(map(_is_number, row))]
+    if len(rows) != 2 or not len(rows[0]) == len(rows[1]) >= ROW_SAMPLES:
+        return []
+    if any(len(list(filter(None, row))) == len(rows[0]) for _, row in head[:-2]):  # a header
+        return []
+    return [(n, list(pair)) for n, pair in enumerate(zip(*rows, strict=True), 1)]
 
 
 def _separator(lines: list[str]) -> str:
@@ -56,13 +89,26 @@ def _find_samples(head: list[Row], select: Sequence[str | int] | None) -> tuple[
     filled = [index for index, cell in enumerate(numeric[len(numeric) // 2][1]) if cell]
     for line, row in head:
         if line <= numeric[-1][0] and (columns := _named_columns(row, select)):
-            return next((n for n, _ in numeric if n > line), line), columns, len(row)
+            later = (n for n, cells in head if n > line and not _are_units(cells))
+            return next(later, line), columns, len(row)
     if select and not all(isinstance(column, int) for column in select):
         raise ValueError(f"it has no columns named {select}.")
     # No header names the columns, so the samples start at the first row that is like the rest.
     rows = (r for r in numeric if sum(map(bool, r[1])) == len(filled))
     first = next((line for line, row in rows if _is_number(next(filter(None, row)))), 0)
-    names = next((list(filter(None, row)) for line, row in head[::-1] if line < first), [])
+    last, names = next(
+        ((n, list(filter(None, row))) for n, row in head[::-1] if n < first), (0, [])
+    )
+    if names and _is_number(names[0]):  # it is a sample that has lost a cell
+        first = last
+    start, *others = (list(filter(None, row)) for line, row in head if line >= first)
+    if others and start == [str(n) for n in range(len(start))] and len(start) > 1:
+        if all(re.fullmatch(r"[-+]?\d+", cell) for row in others for cell in row):
+            raise ValueError(
+                f"line {first}, {start}, may be a sample or the column numbers that pandas writes. "
+                'Remove it, or put the header "I,Q" above it.'
+            )
+        first += 1
     if not select and len(names) == len(filled) > 1 and not any(map(_is_number, names)):
         raise ValueError(f"its columns {names} are not known as I and Q. {HOW_TO_SELECT}")
     if not select and len(filled) > 2:
@@ -75,11 +121,15 @@ def _named_columns(names: list[str], select: Sequence[str | int] | None) -> list
         return []
     if select:
         return [names.index(str(name)) for name in select] if set(select) <= set(names) else []
-    words = [set(re.findall(r"[a-z]+", name.lower().replace("-", ""))) for name in names]
+    words = [words_of(name) for name in names]
     i, q = ([n for n, name in enumerate(words) if name & known] for known in (I_WORDS, Q_WORDS))
     if len(i) > 1 and len(q) > 1:
         raise ValueError(f"it has several I and Q columns, {names}. {HOW_TO_SELECT}")
     return i + q if len(i) == len(q) == 1 and i != q else []
+
+
+def _are_units(cells: list[str]) -> bool:
+    return all(re.fullmatch(UNITS, cell, re.I) for cell in cells)
 
 
 def _is_number(cell: str) -> bool:

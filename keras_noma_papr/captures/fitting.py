@@ -1,7 +1,7 @@
 """From a recording of an amplifier to a layer."""
 
 import dataclasses
-import os
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,30 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.captures import least_squares
-from keras_noma_papr.captures.alignment import aligned, delayed, find_delay
-from keras_noma_papr.captures.files import Recording, as_samples, read
+from keras_noma_papr.captures.alignment import (
+    Interpolated,
+    delayed,
+    find_faults,
+    is_active,
+    overlaps,
+)
+from keras_noma_papr.captures.files import as_recording
 from keras_noma_papr.captures.least_squares import EDGE, TERMS
+from keras_noma_papr.captures.recording import Recording, as_samples
 from keras_noma_papr.captures.report import FitReport, curves
+from keras_noma_papr.evaluation.results import load, write_json
+from keras_noma_papr.files import PathLike
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.amplifiers.memory_polynomial import GeneralizedMemoryPolynomialAmplifier
 from keras_noma_papr.ops.iq import pairs
 from keras_noma_papr.ops.units import from_db, to_db
 
-MIN_SAMPLES, MAX_SAMPLES = 4096, 2**24
+MIN_SAMPLES, MAX_SAMPLES = 2000, 2**24
+FEWEST_USABLE = 1200
+
+# Even a model without memory explains a working amplifier far better than this.
+WORST_NMSE_DB = -12.0
 SAMPLES_PER_CALL = 2**16 - 2 * EDGE
 # A drive is like the recording's within this mean power, and this share of higher peaks.
 NEAR_DB, NEAR_SHARE = 2.0, 1e-3
@@ -38,9 +51,14 @@ class AmplifierFit:
 
     def predict(self, inputs: Any) -> np.ndarray:
         """The output as it would be recorded: with the recording's delay, scale and phase."""
-        outputs = _run(self.amplifier, _recording("inputs", inputs).samples)
+        outputs = _run(self.amplifier, as_recording("inputs", inputs).samples)
         gain = self.report.output_scale * np.exp(1j * self.report.phase)
         return gain * delayed(outputs, self.report.delay)
+
+    def save(self, path: PathLike) -> None:
+        """Writes a `.json` file, which `captures.load_fit` reads."""
+        checks.one_of("path's ending", Path(path).suffix.lower(), [".json"])
+        write_json(path, {"amplifier": self.amplifier.arguments(), "report": self.report})
 
     def outside_recording(self, samples: Any, input_backoff_db: float) -> str:
         """How a signal of power 1 at this back-off leaves the recorded drive; empty if not."""
@@ -60,8 +78,12 @@ def fit_amplifier(
 ) -> AmplifierFit:
     """Aligns a recorded input and output, fits a model, and tests it on the samples held out.
 
+    Idle time is left out. A carrier offset, a clock error, DC and an I/Q image in the output are
+    estimated, removed and reported.
+
     Args:
-        inputs, outputs: Arrays, `Recording`s or files, of one length: 4,096 to 2**24 samples.
+        inputs, outputs: Arrays, `Recording`s or files, of 2,000 to 2**24 samples each. The
+            output may be a longer, looped capture, or lie at an intermediate frequency.
         sample_rate: In hertz, unless a file gives it.
         model: `"generalized"` or `"memory_polynomial"`, or `"table"` for no memory.
         held_out: The share of the samples, at the end, that only tests the fit.
@@ -73,9 +95,19 @@ def fit_amplifier(
     """
     terms = TERMS[checks.one_of("model", model, TERMS)]
     checks.number("held_out", held_out, 0.01, 0.5)
-    x, y, rate = _pair(_recording("inputs", inputs), _recording("outputs", outputs), sample_rate)
-    delay = find_delay(x, y)
-    x, y = aligned(x, y, delay)
+    x, y, rate = _pair(
+        as_recording("inputs", inputs), as_recording("outputs", outputs), sample_rate
+    )
+    active = np.flatnonzero(is_active(x))
+    signal, power = Interpolated(y), np.mean(abs(x[active]) ** 2)
+    faults = find_faults(x, signal, active[: round((1 - held_out) * len(active))])
+    idle_share, kept = 1 - len(active) / len(x), active[overlaps(active, len(x), len(y), faults)]
+    if len(kept) < FEWEST_USABLE:
+        raise ValueError(
+            f"Expected `inputs` and `outputs` to share at least {FEWEST_USABLE} samples that are "
+            f"not idle. Received: {len(kept)}"
+        )
+    x, y = x[kept], signal.cleaned(kept, faults)
     split = len(x) - max(round(held_out * len(x)), 8 * EDGE)
     largest, phase = float(abs(x[:split]).max()), float(np.angle(np.vdot(x[:split], y[:split])))
     y = y * np.exp(-1j * phase)
@@ -95,15 +127,48 @@ def fit_amplifier(
     amplifier, scale = build(peak, 1.0), float(peak)
     x_held, y_held = x[split:], y[split:] / scale
     modelled = _run(amplifier, x_held)
-    backoff = float(to_db(amplifier.input_saturation**2 / np.mean(abs(x) ** 2)))
+    backoff = float(to_db(amplifier.input_saturation**2 / power))
     arrays = curves(rate, *(v[EDGE:-EDGE] for v in (x_held / largest, y_held, modelled)))
-    report = FitReport(model, nmse_db(y_held, modelled), delay, scale, phase, backoff, *arrays)
+    if (error_db := nmse_db(y_held, modelled)) > WORST_NMSE_DB:
+        raise ValueError(
+            f"Expected a capture that a model explains, but its NMSE is {error_db:.1f} dB. The "
+            "likely causes are noise from too weak a feedback, samples lost in the recording, a "
+            "gain or phase that changed during it, and sample rates that differ."
+        )
+    report = FitReport(
+        model,
+        error_db,
+        faults.delay,
+        scale,
+        phase,
+        backoff,
+        *arrays,
+        carrier_offset=faults.turn * rate / (2 * np.pi),
+        clock_error_ppm=1e6 * faults.clock,
+        dc_db=_level_db(abs(faults.dc) ** 2 / np.mean(abs(y) ** 2)),
+        image_db=_level_db(abs(faults.image) ** 2),
+        idle_share=idle_share,
+    )
     return AmplifierFit(amplifier, report)
+
+
+def _level_db(share: float) -> float:
+    return float(to_db(share)) if share else -np.inf
+
+
+def load_fit(path: PathLike) -> AmplifierFit:
+    """Reads what `AmplifierFit.save` wrote."""
+    saved = load(path)
+    if not isinstance(saved, dict) or not isinstance(saved.get("report"), FitReport):
+        raise ValueError(checks.expected("path", "a file from `AmplifierFit.save`", path))
+    is_table = saved["report"].model == "table"
+    kind = LookUpTableAmplifier if is_table else GeneralizedMemoryPolynomialAmplifier
+    return AmplifierFit(kind(**saved["amplifier"]), saved["report"])
 
 
 def nmse_db(recorded: Any, predicted: Any) -> float:
     """The error's power over the recording's, leaving out 64 samples at each end."""
-    y, modelled = _recording("recorded", recorded).samples, as_samples("predicted", predicted)
+    y, modelled = as_recording("recorded", recorded).samples, as_samples("predicted", predicted)
     if not 2 * EDGE < len(y) == len(modelled):
         raise ValueError(
             f"Expected `recorded` and `predicted` to be of one length, above {2 * EDGE}. "
@@ -113,20 +178,11 @@ def nmse_db(recorded: Any, predicted: Any) -> float:
     return float(to_db(error / power))
 
 
-def _recording(name: str, value: Any) -> Recording:
-    if isinstance(value, str | os.PathLike):
-        return read(value)
-    if isinstance(value, Recording):
-        return Recording(as_samples(name, value.samples), value.sample_rate)
-    return Recording(as_samples(name, value))
-
-
 def _pair(x: Recording, y: Recording, rate: float | None) -> tuple[np.ndarray, np.ndarray, float]:
-    if not MIN_SAMPLES <= len(x.samples) == len(y.samples) <= MAX_SAMPLES:
+    if not all(MIN_SAMPLES <= len(own.samples) <= MAX_SAMPLES for own in (x, y)):
         raise ValueError(
-            f"Expected `inputs` and `outputs` to be of one length, from {MIN_SAMPLES} to "
-            f"{MAX_SAMPLES} samples. If they have one sample rate, cut both to the same length; "
-            f"the delay is found for you. Received: {len(x.samples)} and {len(y.samples)} samples"
+            f"Expected `inputs` and `outputs` to have from {MIN_SAMPLES} to {MAX_SAMPLES} samples. "
+            f"Received: {len(x.samples)} and {len(y.samples)} samples"
         )
     given = [r for r in (rate, x.sample_rate, y.sample_rate) if r is not None]
     rates = [checks.positive("sample_rate", r) for r in given]

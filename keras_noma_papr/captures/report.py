@@ -23,6 +23,9 @@ class FitReport(Result):
         input_amplitude: Some held-out samples, over the largest that was fitted.
         output_amplitude, phase_shift: At those samples, as rows for the recording and the model.
         psd_db: At each `frequency` in hertz, as rows for the recording, the model and the error.
+        carrier_offset, clock_error_ppm, dc_db, image_db: The faults that were removed from the
+            output, in hertz and relative to its power. One that was not found is 0, or `-inf` dB.
+        idle_share: That of the input, which was left out.
     """
 
     model: str
@@ -36,6 +39,11 @@ class FitReport(Result):
     phase_shift: np.ndarray
     frequency: np.ndarray
     psd_db: np.ndarray
+    carrier_offset: float | None = None
+    clock_error_ppm: float | None = None
+    dc_db: float | None = None
+    image_db: float | None = None
+    idle_share: float | None = None
 
     def columns(self) -> dict[str, Any]:
         return {key: value for key, value in super().columns().items() if not np.ndim(value)}

@@ -126,7 +126,9 @@ def tune_classical(
     find_backoff = _backoff_search(check_ofdm_link(link), acpr_db, aclr_db)
     known = [*(TAPER_FACTORS if rate else [DFTSpread]), *OTHER_FAMILIES]
     families = known if families is None else checks.sequence("families", families, "a list")
-    families = [checks.one_of("families", family, known) for family in families]
+    if not set(families) <= set(known):
+        what = f"among {[own.__name__ for own in known]}, of which the spread ones are clipped"
+        raise ValueError(checks.expected("families", what, families))
     given = {"clipping_ratios_db": clipping_ratios_db, "tapers": tapers, "passes": passes}
     given |= {
         "extensions": checks.one_of("extensions", extensions, [None])

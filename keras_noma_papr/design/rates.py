@@ -35,7 +35,9 @@ CALIBRATION_BITS = 2**19
 def orders_for(link: Any, rate: float) -> dict[int, float]:
     """The bits per QAM symbol that are worth trying for `rate`, each with its code rate."""
     checks.instance("link", link, OFDMLink, "an OFDMLink, to design for a `rate`")
-    checks.one_of("link.code", link.code, [None])
+    if link.code is not None:
+        what = "one without a code, such as `link.replace(code=None)`"
+        raise ValueError(checks.expected("link", what, link.code))
     needed = checks.positive("rate", rate) * link.bits_per_symbol / link.rate
     orders = {bits: needed / bits for bits in range(2, MOST_BITS + 1, 2) if bits > needed}
     if not orders:

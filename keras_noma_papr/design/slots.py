@@ -1,5 +1,6 @@
 """Trains a learned waveform for a handset's slot, on a small model of it."""
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -16,11 +17,13 @@ from keras_noma_papr.design.training import (
     student_of,
 )
 from keras_noma_papr.evaluation.handset_power import power_reduction
-from keras_noma_papr.evaluation.limits import ACLRLimit
+from keras_noma_papr.evaluation.limits import ACLRLimit, InBandEmissionLimit
 from keras_noma_papr.layers import Amplifier, RandomAmplifier, RayleighTaps
 from keras_noma_papr.links import OFDMLink
 from keras_noma_papr.runs.run_folder import RunFolder
 from keras_noma_papr.standards import Slot
+from keras_noma_papr.standards.emissions import HANDSET_POWER_DBM
+from keras_noma_papr.standards.nr import EVM_LIMITS
 
 MODEL_SUBCARRIERS = 72
 
@@ -49,7 +52,7 @@ def train_for_slot(
     run: RunFolder | None = None,
     verbose: Any = 2,
 ) -> OFDMLink:
-    """Finds the waveform that needs the least peak SNR in multipath, within a carrier's ACLR.
+    """Finds the waveform that needs the least peak SNR in multipath, within a handset's limits.
 
     It trains on single symbols of 72 subcarriers that stand for the whole carrier, with the link's
     antennas and impairments. `evaluation.net_gain` measures the result in the real slot.
@@ -66,6 +69,7 @@ def train_for_slot(
 
     Returns:
         A trained copy of `link`, at the least back-off that meets all of the handset's limits.
+        If it has a code, that has the code rate which gives `rate`.
     """
     checks.instance("link", link, OFDMLink, "an OFDMLink")
     carrier = checks.instance("link.slot", link.slot, Slot, "a standards.Slot").carrier
@@ -84,7 +88,8 @@ def train_for_slot(
         "fading": RayleighTaps(num_taps, normalize=True),
         "amplifier": RandomAmplifier([link.amplifier, *other_amplifiers], drive_db, shares),
     }
-    student = student_of(sized, [ACLRLimit(-aclr_db, carrier)], RATE_PENALTY, **model)
+    in_band = InBandEmissionLimit(HANDSET_POWER_DBM, EVM_LIMITS[min(sized.bits_per_symbol, 8)])
+    student = student_of(sized, [ACLRLimit(-aclr_db, carrier), in_band], RATE_PENALTY, **model)
     share = min(CODE_MARGIN * rate / sized.rate, (1 + rate / sized.rate) / 2)
     goal = Specification(-aclr_db, rate=share * student.rate)
     steering = start_steering(
@@ -96,6 +101,8 @@ def train_for_slot(
     calibrate_logits(student)
 
     own = {key: value for key, value in link.arguments().items() if key not in KEPT}
+    if link.code is not None:
+        own["code"] = dataclasses.replace(link.code, code_rate=rate / sized.rate)
     designed = student.replace(**own)
     backoff_db = power_reduction(designed, aclr_db=aclr_db).input_backoff_db
     if math.isinf(backoff_db):

@@ -61,7 +61,7 @@ def achievable_rates(
         num_examples = min(200_000, -(-30_000_000 // layout.num_bits))
     checks.integer("num_examples", num_examples)
     if outage is not None:
-        checks.number("outage", outage, 1 / num_examples, 1)
+        checks.number("outage", outage, 1 / num_examples, 0.5)
     parts = []
     with borrowed(link, seed):
         for bits, count in batches(layout, num_examples, seed, batch_size or simulator.batch_size):

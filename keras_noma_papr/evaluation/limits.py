@@ -21,6 +21,7 @@ from keras_noma_papr.losses import (
     ACPRLoss,
     EmissionMaskLoss,
     EVMLoss,
+    InBandEmissionLoss,
     OutputBackOffLoss,
     PAPRLoss,
     SignalLoss,
@@ -28,7 +29,7 @@ from keras_noma_papr.losses import (
 from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.power import papr
 from keras_noma_papr.ops.units import from_db, to_db
-from keras_noma_papr.standards.nr import NRCarrier
+from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
 
 # The search starts at a usual back-off and walks in steps, since far ends may not be monotonic.
 LOWEST_BACKOFF_DB, FIRST_BACKOFF_DB, HIGHEST_BACKOFF_DB, STEP_DB = -20.0, 4.0, 40.0, 4.0
@@ -146,13 +147,18 @@ class MaskLimit(Limit):
         return EmissionMaskLoss(self.carrier, self.value, weight=weight)
 
 
+@dataclasses.dataclass(frozen=True)
 class InBandEmissionLimit(Limit):
     """The unused resource blocks of a slot, with `value` as in `MaskLimit`."""
 
+    evm_limit: float = EVM_LIMITS[2]
     name = "in_band_emissions"
 
     def measure(self, meter: Meter) -> float:
         return self.value - meter.reading.in_band_margin_db(self.value - meter.output_backoff_db)
+
+    def penalty(self, weight: float) -> SignalLoss:
+        return InBandEmissionLoss(self.evm_limit, weight=weight)
 
 
 class EVMLimit(Limit):

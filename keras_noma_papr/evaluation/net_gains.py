@@ -68,7 +68,7 @@ class NetGains(Result):
     def conditions(self) -> str:
         return (
             f"{self.allocation} allocation, ACLR {self.aclr_limit_db:g} dB, "
-            f"{self.rate:.2f} bits per channel use, BLER {self.bler:.0%}"
+            f"{self.rate:.2f} bits per channel use, BLER {100 * self.bler:g}%"
         )
 
     def __repr__(self) -> str:

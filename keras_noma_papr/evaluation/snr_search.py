@@ -124,6 +124,8 @@ def snr_for_rate(
         what = "one without a code, such as `link.replace(code=None)`"
         raise ValueError(checks.expected("link", what, link.code))
     wanted = np.array([checks.positive("rate", own) for own in np.ravel(rate)])
+    if len(wanted) not in (1, len(link.layout.bits_per_user)):
+        raise ValueError(checks.expected("rate", "one number, or one per user", rate))
     count = num_examples or max(BLOCKS_PER_POINT, RATE_BITS // link.num_bits)
 
     def crossing(points: np.ndarray, count: int, outage: float | None) -> float:
@@ -140,7 +142,9 @@ def snr_for_rate(
 
     rough = min(count, batch_size or Simulator(link).batch_size)
     snr_db = _first_crossing(
-        lambda points: crossing(points, rough, outage and max(outage, 1 / rough))
+        lambda points: crossing(
+            points, rough, max(outage, 1 / rough) if outage and rough > 1 else None
+        )
     )
     for step in FINE_STEPS_DB if math.isfinite(snr_db) else ():
         if math.isfinite(fine := crossing(snr_db + step * np.arange(-2, 3), count, outage)):
@@ -148,4 +152,6 @@ def snr_for_rate(
                 return fine
             finest = crossing(fine + FINE_STEPS_DB[0] * np.arange(-2, 3), count, outage)
             return finest if math.isfinite(finest) else fine
-    return LOWEST_SNR_DB if snr_db == -math.inf else math.inf
+    if snr_db == -math.inf:
+        raise ValueError(checks.expected("rate", f"above the link's at {LOWEST_SNR_DB:g} dB", rate))
+    return math.inf

@@ -17,7 +17,10 @@ from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.transmitters.precoding import PrecodingTransmitter
 
 # Subcarriers on all antennas, which fix the power within about 1%; and those times the passes.
-MOST_SUBCARRIERS, MOST_WORK = 2**16, 2**23
+MOST_SUBCARRIERS, MOST_WORK = 2**16, 2**22
+
+# The power of a precoder that knows the amplifiers varies more with the channel.
+MORE_IF_AWARE = 4
 FEWEST_EXAMPLES = 2
 
 
@@ -30,12 +33,17 @@ def calibrate_array(
 ) -> None:
     """With `sets_backoff`, the back-off restores the level that the precoder chose."""
     precoder, size = transmitter.precoder, math.prod(transmitter.channel_shape[1:])
-    rows = min(MOST_SUBCARRIERS, MOST_WORK // precoder.num_passes) // size
+    is_aware = isinstance(precoder, AmplifierAware)
+    rows = (
+        min(MOST_SUBCARRIERS, MOST_WORK // precoder.num_passes)
+        * (MORE_IF_AWARE if is_aware else 1)
+        // size
+    )
     bits = transmitter.layout.random_bits(max(FEWEST_EXAMPLES, rows), SEED)
     response, (known, _) = _same_draw_each_time(channel, bits)
     sent = transmitter.precode(transmitter.map(bits), known)
     transmitter.normalization.adapt(sent.subcarriers)
-    if sets_backoff and isinstance(precoder, AmplifierAware):
+    if sets_backoff and is_aware:
         drive = mean_power(sent.subcarriers) / precoder.model.input_saturation**2
         front_end.back_off.level_db.assign(-to_db(drive))
     radiated = front_end.subcarriers(transmitter.normalization(sent.subcarriers), True)

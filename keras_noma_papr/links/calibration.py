@@ -7,7 +7,7 @@ from keras import ops
 
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.links.front_end import FrontEnd
-from keras_noma_papr.ops.iq import pairs
+from keras_noma_papr.ops.iq import multiply, pairs
 from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.receivers.ofdm import OFDMReceiver
 from keras_noma_papr.transmitters.ofdm import OFDMTransmitter
@@ -18,6 +18,9 @@ CALIBRATION_SIZE, CALIBRATION_SYMBOLS = 2**17, 128
 
 # In one piece, for a few resource blocks far from the centre of a wide carrier.
 MAX_SAMPLES = 2**22
+
+# A canceller's one ratio needs only this share of a piece.
+CANCELLER_SHARE = 1 / 16
 
 # Apart from the small seeds that users give to evaluations.
 SEED = 2**31
@@ -53,8 +56,12 @@ def calibrate_halves(
     for receiver in receivers:
         receiver.calibrate(data, arrived_data, ideal, has_memory)
         if receiver.canceller_recipe is not None:
-            scale = ops.sqrt(mean_power(sent) / mean_power(encoded))
-            receiver.canceller.drive.assign(scale * front_end.input_gain)
+            drive = ops.sqrt(mean_power(sent) / mean_power(encoded)) * front_end.input_gain
+            response = multiply(
+                receiver.constants.response.value, receiver.compensator.current_gain()
+            )
+            some = slice(math.ceil(rows * CANCELLER_SHARE))
+            receiver.canceller.adapt(drive, symbols[some], grid.data_of(arrived[some]), response)
         if receiver.channel_knowledge == "pilots":
             pilot = ops.convert_to_tensor(pairs(transmitter.pilots.values))
             receiver.calibrate_pilots(arrived if grid.slot else arriving(pilot), has_memory)

@@ -5,6 +5,7 @@ from keras_noma_papr.losses.acpr import ACPRLoss
 from keras_noma_papr.losses.base import SignalLoss
 from keras_noma_papr.losses.emission_mask import EmissionMaskLoss
 from keras_noma_papr.losses.evm import EVMLoss
+from keras_noma_papr.losses.in_band_emissions import InBandEmissionLoss
 from keras_noma_papr.losses.output_backoff import OutputBackOffLoss
 from keras_noma_papr.losses.papr import PAPRLoss
 from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
@@ -15,6 +16,7 @@ __all__ = [
     "ACPRLoss",
     "EVMLoss",
     "EmissionMaskLoss",
+    "InBandEmissionLoss",
     "OutputBackOffLoss",
     "PAPRLoss",
     "SignalLoss",

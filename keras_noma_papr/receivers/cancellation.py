@@ -10,8 +10,10 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.random_choice import RandomAmplifier
 from keras_noma_papr.layers.base import Layer
-from keras_noma_papr.ops.iq import divide, multiply, pairs, squared_magnitude
+from keras_noma_papr.ops.iq import divide, multiply, nonzero, pairs, squared_magnitude
+from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.ops.qam import MIN_NOISE_POWER, axis_levels, soft_levels
 from keras_noma_papr.waveforms.base import Waveform
 from keras_noma_papr.waveforms.grid import Grid
@@ -26,8 +28,8 @@ LEAST_VARIANCE, MOST_VARIANCE = 1e-4, 1.0
 # one carrier a symbol's distortion depends mostly on itself, so a wrong decision confirms itself.
 WORTH_UP_TO = {False: 0.1, True: 0.01}
 
-# The share of the distortion's power that the logits allow for even after sure decisions.
-LEAST_RESIDUE = 0.02
+# The share of the distortion's power that the logits allow for even after sure decisions, likewise.
+LEAST_RESIDUE = {False: 0.02, True: 1.0}
 
 
 @register
@@ -61,6 +63,7 @@ class Canceller(Layer):
 
     Attributes:
         drive: The factor from the waveform's subcarriers to the amplifier's input.
+        residue: The share of the distortion that even right decisions leave, as of an impairment.
     """
 
     def __init__(
@@ -77,13 +80,26 @@ class Canceller(Layer):
         if getattr(self.distorted, "weights", None) or "side_information" in waveform.needs:
             what = "a classical one without side information, for a `canceller`"
             raise ValueError(checks.expected("waveform", what, waveform))
+        if isinstance(amplifier, RandomAmplifier):
+            raise ValueError(
+                checks.expected("amplifier", "a fixed one, for a `canceller`", amplifier)
+            )
         if grid.bits_per_symbol % 2:
             what = "even, for a `canceller`; pi/2-BPSK is QPSK with OffsetSpread(extension=1/2)"
             raise ValueError(checks.expected("bits_per_symbol", what, grid.bits_per_symbol))
         self.undistorted = waveform.undistorted().encoder(grid)
         self.framing = dataclasses.replace(grid.framing, cyclic_prefix=0)
         self.drive = self.add_state("drive", 1.0)
+        self.residue = self.add_state("residue", 1.0)
         self.built = True
+
+    def adapt(self, drive: Tensor, symbols: Tensor, arrived: Tensor, response: Tensor) -> None:
+        """Stores the constants, from some `symbols` and the subcarriers that `arrived` for them."""
+        self.drive.assign(drive)
+        distortion = divide(arrived, response) - self.undistorted(self._rotated(symbols))
+        left = mean_power(distortion - self._distortion(symbols, response))
+        least = LEAST_RESIDUE[self.waveform.is_single_carrier]
+        self.residue.assign(ops.clip(left / nonzero(mean_power(distortion)), least, 1.0))
 
     def cancel(
         self,
@@ -106,7 +122,7 @@ class Canceller(Layer):
             miss = ops.mean(squared_magnitude(hard - soft), axis=-1, keepdims=True) + variance
             worth = ops.exp(-ops.square(miss / most_miss))
             cleaned = subcarriers - self._distortion(hard, response) * worth[..., None]
-            residue = distortion_power * ops.maximum(1 - worth * worth, LEAST_RESIDUE)
+            residue = distortion_power * (1 - worth * worth * (1 - self.residue))
             prior, prior_variance = _extrinsic(soft, variance, symbols, error_power)
             unexplained = cleaned - self.undistorted(self._rotated(prior))
             change, error_power = decode(unexplained, (noise_power + residue) / prior_variance)

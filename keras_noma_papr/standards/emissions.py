@@ -64,6 +64,11 @@ def _mask_segments(carrier: NRCarrier) -> list[tuple[float, ...]]:
     return [nearest, (1, 5, 1, -10, 0), (5, far, 1, -13, 0), (far, width + 5, 1, -25, 0)]
 
 
+def shoulder_db(evm_limit: float, distance: np.ndarray) -> np.ndarray:
+    """The sloping term of the limit on in-band emissions, so many allocations from the edge."""
+    return 20 * math.log10(evm_limit) - 3 - 5 * distance
+
+
 def in_band_limits_db(slot: Slot, evm_limit: float, power_dbm: float) -> np.ndarray:
     """The most power in each resource block, over that of an allocated one; `inf` in those.
 
@@ -76,7 +81,7 @@ def in_band_limits_db(slot: Slot, evm_limit: float, power_dbm: float) -> np.ndar
         -25 - 10 * math.log10(total / count),
         -57 + 10 * math.log10(slot.carrier.subcarrier_spacing / 15e3) - block_dbm,
     )
-    general_db = np.maximum(20 * math.log10(evm_limit) - 3 - 5 * (distance - 1) / count, floor_db)
+    general_db = np.maximum(shoulder_db(evm_limit, (distance - 1) / count), floor_db)
     image_db, leakage_db = next(row[1:] for row in MODULATOR_FAULTS_DB if power_dbm > row[0])
     is_image, is_central = np.isin(total - 1 - index, blocks), abs(index - (total - 1) / 2) < 1
     limits = 10 ** (general_db / 10) + is_image * 10 ** (image_db / 10)

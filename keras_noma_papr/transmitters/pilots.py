@@ -41,7 +41,7 @@ def pilots_of(waveform: Waveform, grid: Grid) -> Pilots:
     dmrs = grid.slot.dmrs
     tones = dmrs.tones(grid.slot.num_blocks)
     values = dmrs.values(grid.slot.blocks, waveform.is_single_carrier)
-    if waveform.has_own_pilots:
+    if waveform.has_own_pilots and dmrs.config_type == 1:  # only its tones are evenly spaced
         return Pilots(abs(values) * constant_envelope(len(tones)), dmrs.symbols, tones)
     return Pilots(values * waveform.shaping(grid)[tones], dmrs.symbols, tones)
 

@@ -55,13 +55,16 @@ class Waveform(Configurable):
 
     @property
     def is_single_carrier(self) -> bool:
-        """Whether a slot has the low-PAPR pilots of DFT-s-OFDM, and not those of CP-OFDM."""
+        """Whether the symbols follow each other in time, as in DFT-s-OFDM."""
         return False
 
     @property
     def has_own_pilots(self) -> bool:
-        """Whether those have a constant envelope, in place of NR's sequence and the `shaping`."""
-        return False
+        """Whether a slot's pilots have a constant envelope, so that they never limit the power.
+
+        Only a waveform that an NR receiver decodes needs NR's sequence, with its `shaping`.
+        """
+        return True
 
     def side_information_bits(self) -> int:
         return 0
@@ -75,6 +78,8 @@ class Waveform(Configurable):
 @dataclasses.dataclass(frozen=True)
 class PlainOFDM(Waveform):
     """One symbol on each subcarrier, with no PAPR reduction."""
+
+    has_own_pilots = False
 
 
 class OnBase(Waveform):

@@ -31,6 +31,8 @@ class DFTSpread(Waveform):
     taper: float = 0.0
     centred: bool = False
 
+    has_own_pilots = False
+
     def __post_init__(self) -> None:
         checks.number("taper", self.taper, 0, 0.95)
 

@@ -38,7 +38,7 @@ class Extended(Waveform):
     def needs(self) -> tuple[str, ...]:
         return ("noise_power",)
 
-    is_single_carrier = has_own_pilots = True
+    is_single_carrier = True
 
     def num_symbols(self, grid: Grid) -> int:
         return self.ring(grid).num_symbols

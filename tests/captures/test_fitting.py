@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib import pyplot
 
-from keras_noma_papr import captures, evaluation, plots
-from keras_noma_papr.captures.alignment import find_delay
+from keras_noma_papr import Predistorter, captures, evaluation, plots
+from keras_noma_papr.captures.alignment import Interpolated, find_faults
 from tests import signals
 from tests.signals import gaussian, numpy
 
@@ -38,8 +38,10 @@ def fitted(model="generalized"):
 
 @given(st.floats(-3000, 3000))
 def test_delay_is_found_to_a_hundredth_of_a_sample(delay):
-    found = find_delay(stimulus(), device(stimulus(), delay, memory=0))
-    assert found == pytest.approx(delay, abs=0.01)
+    recorded = Interpolated(device(stimulus(), delay, memory=0))
+    assert find_faults(stimulus(), recorded, np.arange(8000)).delay == pytest.approx(
+        delay, abs=0.01
+    )
 
 
 def test_fit_reaches_the_noise_and_predicts_a_new_signal():
@@ -103,7 +105,8 @@ def test_report_saves_and_plots(tmp_path):
 @pytest.mark.parametrize(
     ("outputs", "rate", "cause"),
     [
-        (stimulus()[:-1], 1e8, "one length.*16384 and 16383"),
+        (stimulus()[:1999], 1e8, "from 2000.*16384 and 1999"),
+        (stimulus() + 0.15 * gaussian(SIZE, seed=2), 1e8, "NMSE is -8.*too weak a feedback"),
         (np.where(np.arange(SIZE) == 9, np.nan, stimulus()), 1e8, "`outputs`.*NaN.*index 9"),
         (stimulus(seed=1), 1e8, "unrelated"),
         (np.full(SIZE, 1j), 1e8, "unrelated"),
@@ -116,3 +119,74 @@ def test_report_saves_and_plots(tmp_path):
 def test_bad_captures_name_the_cause(outputs, rate, cause):
     with pytest.raises(ValueError, match=cause):
         captures.fit_amplifier(stimulus(), outputs, rate)
+
+
+TIMES = np.arange(SIZE)
+BURST = (TIMES > 0.3 * SIZE) & (TIMES < 0.8 * SIZE)
+
+
+def with_clock_error(ppm):
+    from scipy.signal import czt
+
+    tones, step = np.fft.fftshift(np.fft.fft(device(stimulus()))), 1 / (1 + 1e-6 * ppm)
+    return (
+        czt(tones, w=np.exp(2j * np.pi * step / SIZE)) * np.exp(-1j * np.pi * step * TIMES) / SIZE
+    )
+
+
+@pytest.mark.parametrize(
+    ("record", "field", "value"),
+    [
+        (lambda y: y * np.exp(2j * np.pi * 1e-5 * TIMES), "carrier_offset", 1e3),
+        (lambda y: y * np.exp(2j * np.pi * 0.2 * TIMES) + 1, "carrier_offset", 2e7),
+        (lambda y: y + 0.1 * y.std(), "dc_db", -20),
+        (lambda y: y + 0.01j * y.conj(), "image_db", -40),
+        (lambda y: with_clock_error(20), "clock_error_ppm", 20),
+        (lambda y: np.tile(y, 3)[5000:-5000], "carrier_offset", 0),
+    ],
+    ids=["offset", "intermediate frequency", "DC", "image", "clock", "loop"],
+)
+def test_the_faults_of_a_bench_are_removed_and_reported(record, field, value):
+    noise = 14e-3 * gaussian(3 * SIZE, seed=5)  # 60 dB below the signal
+    y = record(device(stimulus()))
+    report = captures.fit_amplifier(stimulus(), y + noise[: len(y)], 1e8).report
+    assert report.nmse_db < -50
+    assert getattr(report, field) == pytest.approx(value, rel=0.02)
+
+
+def test_idle_time_changes_neither_the_fit_nor_its_back_off():
+    x = stimulus() * BURST
+    report = captures.fit_amplifier(x, device(x) + 0.044 * gaussian(SIZE, seed=5), 1e8).report
+    assert report.nmse_db < -47
+    assert report.idle_share == pytest.approx(0.5, abs=0.01)
+    assert report.input_backoff_db == pytest.approx(fitted().report.input_backoff_db, abs=0.5)
+
+
+def test_two_thousand_samples_are_enough():
+    fit = captures.fit_amplifier(stimulus()[:2000], device(stimulus())[:2000], 1e8)
+    assert fit.report.nmse_db < -45
+
+
+@pytest.mark.parametrize("model", ["generalized", "table"])
+def test_a_saved_fit_predicts_the_same(model, tmp_path):
+    fitted(model).save(tmp_path / "fit.json")
+    loaded = captures.load_fit(tmp_path / "fit.json")
+    np.testing.assert_array_equal(loaded.predict(stimulus(1)), fitted(model).predict(stimulus(1)))
+
+
+def test_a_predistorter_is_never_worse_than_none_and_more_iterations_never_hurt():
+    x = 0.4 * stimulus() / stimulus().std()
+    power = abs(x) ** 2  # the memory grows with it
+    y = (x + power * (np.roll(x, 1) - x)) / (1 + power**1.5) ** (1 / 3) * np.exp(0.3j * power)
+    amplifier = captures.fit_amplifier(x, y, 2e8).amplifier
+    levels = amplifier.input_saturation * 10 ** (-np.array([[0], [6], [12]]) / 20)
+    rows = (levels * x[:4096] / x.std()).astype("complex64")
+
+    def distortions_db(sent):
+        pairs = zip(rows, numpy(amplifier(sent)), strict=True)
+        return [10 * np.log10(1 - abs(np.corrcoef(a, b)[0, 1]) ** 2) for a, b in pairs]
+
+    found = [distortions_db(Predistorter(amplifier, n)(rows)) for n in (0, 3, 10)]
+    found = np.array([distortions_db(rows), *found])
+    assert np.diff(found, axis=0).max() < 0.02
+    assert found[-1, 2] < found[0, 2] - 10

@@ -7,7 +7,8 @@ import keras_noma_papr as knp
 from keras_noma_papr import evaluation
 from keras_noma_papr.evaluation.screened_blocks import BATCH_SIZE, screened_bler
 from keras_noma_papr.standards import NRCarrier, Slot
-from keras_noma_papr.transmitters.pilots import constant_envelope
+from keras_noma_papr.transmitters.pilots import constant_envelope, pilots_of
+from keras_noma_papr.waveforms.grid import Grid
 from tests import signals
 
 CARRIER = NRCarrier(5e6, 30e3, "handset")
@@ -70,3 +71,33 @@ def test_screening_counts_the_blocks_that_decoding_all_of_them_counts(reference)
 def test_what_cannot_be_compared_is_refused(reference, given, message):
     with pytest.raises((ValueError, TypeError), match=message):
         evaluation.net_gain({"mine": given}, reference)
+
+
+def test_a_waveform_of_ones_own_gets_pilots_that_do_not_limit_its_power():
+    class Mine(knp.Waveform):
+        pass
+
+    pilots = pilots_of(Mine(), Grid.from_arguments(Slot(CARRIER, 5))).on_subcarriers(60)
+    powers = abs(signals.modulate(pilots)) ** 2
+    assert powers.max() < 1.1 * powers.mean()
+
+
+@pytest.mark.slow
+def test_a_design_for_a_slot_keeps_the_throughput_and_meets_the_limits(reference):
+    untrained = reference.replace(
+        waveform=knp.LearnedWaveform(4, 1, 4, 2, extension=0.2, decision_feedback=True)
+    )
+    link = knp.design.train_for_slot(untrained, reference.rate, steps=20, num_taps=3, verbose=0)
+    assert link.rate == pytest.approx(reference.rate, rel=0.005)
+    found = evaluation.conformance(link, power_dbm=evaluation.power_reduction(link).power_dbm)
+    assert 0 <= min(found.margins_db.values()) < 0.05
+
+
+def test_the_in_band_loss_reads_the_shoulder_beside_the_band():
+    tones = np.zeros((1, 288), complex)
+    tones[0, 108:180], tones[0, 180:182] = 1, 10 ** (-10 / 20)
+    x = np.fft.ifft(np.fft.ifftshift(tones)).astype("complex64")
+    limit_db = 20 * np.log10(0.175) - 3
+    assert float(knp.InBandEmissionLoss(oversampling=4)(None, x)) == pytest.approx(
+        -10 - limit_db, abs=0.05
+    )

@@ -69,6 +69,7 @@ def test_a_canceller_gains_in_multipath_and_its_logits_stay_calibrated():
         {"waveform": knp.LearnedWaveform(4, 1, 4, 1)},
         {"waveform": knp.SelectedMapping(2)},
         {"bits_per_symbol": 1},
+        {"amplifier": knp.RandomAmplifier([knp.RAPPAmplifier()])},
     ],
 )
 def test_a_canceller_refuses_what_it_cannot_model(arguments):
@@ -81,3 +82,17 @@ def test_the_outage_rate_of_rayleigh_fading_follows_its_quantile():
     faded = OFDMLink(fading=knp.BlockFading(), **linear)
     needed_db = 0.19 - 10 * np.log10(-np.log(0.9))  # QPSK at rate 1/2, and the fade at 10%
     assert evaluation.snr_for_rate(faded, 1, 4000, outage=0.1) == pytest.approx(needed_db, abs=0.4)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"bits_per_symbol": 4, "impairments": [knp.DACQuantizer(3)]},
+        {"bits_per_symbol": 6, "waveform": ClipAndFilter(2, base=DFTSpread())},
+    ],
+    ids=["impairment", "one carrier"],
+)
+def test_a_canceller_allows_for_the_distortion_that_it_cannot_remove(arguments):
+    link = OFDMLink(input_backoff_db=12, snr_db=45, canceller=DecisionAided(), **arguments)
+    bits = link.random_bits(200, seed=0)
+    assert signals.logit_scale(bits, numpy(link(bits))) > 0.5

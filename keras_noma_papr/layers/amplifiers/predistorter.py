@@ -10,10 +10,19 @@ from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.envelope import clip
-from keras_noma_papr.ops.iq import in_form_of, multiply, pairs, squared_magnitude, to_iq
+from keras_noma_papr.ops.iq import (
+    conjugate,
+    in_form_of,
+    multiply,
+    nonzero,
+    pairs,
+    squared_magnitude,
+    to_iq,
+)
 
 # The share of the peak amplitude up to which to linearise. Rapp needs endless drive for all of it.
 REACH = 0.99
+NEARBY = 4  # samples on either side, over which a step is judged
 AN_AMPLIFIER = "an Amplifier, such as RAPPAmplifier(p=2)"
 
 
@@ -22,7 +31,9 @@ class Predistorter(SignalLayer):
     """Goes before an amplifier, so that the two are a constant gain up to 99% of the peak output.
 
     It inverts the amplifier's AM/AM and AM/PM curves. If there is memory, it then runs the model
-    on its own output and takes off the error that remains. Larger inputs are limited.
+    on its own output and takes off the error that remains. Larger inputs are limited. With memory,
+    it sends the iterate with the least distortion, or its input if that has less. So it is never
+    worse than none, and more iterations never hurt.
 
     Args:
         amplifier: The model to invert. With memory, the signal must be at its sample rate.
@@ -58,14 +69,54 @@ class Predistorter(SignalLayer):
                 )
 
     def call(self, signal: Tensor) -> Tensor:
-        level, inverse_gain = self.inverse.max_input, ops.convert_to_tensor(self.inverse_gain)
-        asked = wanted = clip(to_iq(signal), level)
-        # Near the peak the inverse curve is steep, and full steps would make the loop diverge.
-        step = 1 - ops.square(ops.square(squared_magnitude(wanted / level)))[..., None]
-        for _ in range(self.iterations if self.amplifier.has_memory else 0):
-            got = multiply(self.amplifier.amplify(self.inverse.amplify(asked)), inverse_gain)
-            asked = clip(asked + step * (wanted - got), level)
-        return in_form_of(signal, self.inverse.amplify(asked))
+        x = to_iq(signal)
+        wanted = clip(x, self.inverse.max_input)
+        if not self.amplifier.has_memory:
+            return in_form_of(signal, self.inverse.amplify(wanted))
+        return in_form_of(signal, self._iterated(x, wanted))
+
+    def _iterated(self, x: Tensor, wanted: Tensor) -> Tensor:
+        """For each row, the input with the least distortion: that given, or one of the iterates."""
+        level = self.inverse.max_input
+        asked, step = wanted, ops.ones_like(wanted[..., :1])
+        best, least, before = x, _distortion(x, self._output(x)), None
+        for _ in range(self.iterations + 1):
+            sent = self.inverse.amplify(asked)
+            got = self._output(sent)
+            is_better = (distortion := _distortion(x, got)) < least
+            best, least = ops.where(is_better, sent, best), ops.minimum(distortion, least)
+            # Near the peak the inverse curve is steep, so a step that did harm there is undone.
+            error, nearby = wanted - got, _nearby(squared_magnitude(wanted - got))
+            if before is not None:
+                did_harm = ops.stop_gradient(nearby > before[2])
+                asked, error, nearby = (
+                    ops.where(did_harm, old, new)
+                    for old, new in zip(before, (asked, error, nearby), strict=True)
+                )
+                step = ops.where(did_harm, step / 2, step)
+            before = asked, error, nearby
+            room = 1 - ops.square(ops.square(squared_magnitude(wanted / level)))[..., None]
+            asked = clip(asked + step * room * error, level)
+        return best
+
+    def _output(self, x: Tensor) -> Tensor:
+        return multiply(self.amplifier.amplify(x), self.inverse_gain)
+
+
+def _nearby(powers: Tensor) -> Tensor:
+    """Their sum around each sample, with an axis for I and Q."""
+    return sum(ops.roll(powers, shift, axis=-1) for shift in range(-NEARBY, NEARBY + 1))[..., None]
+
+
+def _distortion(x: Tensor, y: Tensor) -> Tensor:
+    """Each row's share of `y` that no constant gain on `x` explains."""
+
+    def total(values: Tensor) -> Tensor:
+        return ops.sum(values, axis=-2, keepdims=True)
+
+    gain = total(multiply(y, conjugate(x))) / nonzero(total(squared_magnitude(x)[..., None]))
+    error = squared_magnitude(y - multiply(x, gain))[..., None]
+    return ops.stop_gradient(total(error) / nonzero(total(squared_magnitude(y)[..., None])))
 
 
 @register

@@ -30,6 +30,6 @@ class Recipe:
 
 
 RECIPES = {
-    "slot-rate1-aclr30": Recipe(30, extension=0.07, steps=22_000),
+    "slot-rate1-aclr30": Recipe(30, extension=0.07, steps=20_000),
     "slot-rate1-aclr45": Recipe(45, extension=0.28, steps=16_000),
 }

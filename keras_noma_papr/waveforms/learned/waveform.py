@@ -61,8 +61,10 @@ class LearnedWaveform(Waveform):
             checks.integer(f"{side}_width", getattr(self, f"{side}_width"), 1, 1024)
             checks.integer(f"{side}_stages", getattr(self, f"{side}_stages"), 1, 64)
         checks.number("taper", self.taper, 0, 2)
-        if not check_extension(self.extension) and self.decision_feedback:
-            raise ValueError(checks.expected("extension", "above 0 for `decision_feedback`", 0.0))
+        check_extension(self.extension)
+        if self.decision_feedback and not (self.extension and self.decoder_stages > 1):
+            what = "False without an `extension`, or with only one of `decoder_stages`"
+            raise ValueError(checks.expected("decision_feedback", what, True))
         if self.levels is not None:
             what = "two or more different levels, symmetric about 0"
             given = checks.sequence("levels", self.levels, what)
@@ -71,7 +73,7 @@ class LearnedWaveform(Waveform):
                 raise ValueError(checks.expected("levels", what, self.levels))
             object.__setattr__(self, "levels", tuple(levels))
 
-    is_single_carrier = has_own_pilots = True
+    is_single_carrier = True
 
     def num_symbols(self, grid: Grid) -> int:
         return self._ring(grid).num_symbols

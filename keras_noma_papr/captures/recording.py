@@ -1,0 +1,115 @@
+"""A recorded signal, and how to pick one among the arrays of a file."""
+
+import dataclasses
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+Selection = Sequence[str | int] | None
+
+I_WORDS = {"i", "re", "real", "inphase", "idata"}
+Q_WORDS = {"q", "im", "imag", "imaginary", "quadrature", "qdata"}
+
+# Names of a sample rate and of its inverse, in lower case and without spaces.
+RATE_NAMES = r"fs|(\w*(sampl(e|ing)(rate|frequency)|clock))"
+PERIOD_NAMES = r"dt|xdelta|xincrement|sampl(e|ing)(interval|period)"
+UNIT = r"[\[(]?\b([kMG]?)(?:Hz|Sa?/s|[Ss]ps)\b[\])]?|[\[(]([mun\u00b5p]?)s[\])]|^([mun\u00b5p]?)s$"
+PREFIXES = {
+    "": 1,
+    "k": 1e3,
+    "M": 1e6,
+    "G": 1e9,
+    "m": 1e-3,
+    "u": 1e-6,
+    "\u00b5": 1e-6,
+    "n": 1e-9,
+    "p": 1e-12,
+}
+
+# An array with more columns than this is not a set of signals.
+MAX_COLUMNS = 64
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Recording:
+    """Complex `samples`, and their `sample_rate` in hertz if the file gives one."""
+
+    samples: np.ndarray
+    sample_rate: float | None = None
+
+
+def as_samples(name: str, value: Any) -> np.ndarray:
+    """A finite complex vector, from a complex one or from I and Q as two columns or rows."""
+    array = np.squeeze(np.asarray(value.samples if isinstance(value, Recording) else value))
+    if array.dtype.kind in "iuf" and array.ndim == 2 and 2 in array.shape:
+        array = (array if array.shape[1] == 2 else array.T) @ [1, 1j]
+    if array.dtype.kind != "c" or array.ndim != 1 or not array.imag.any():
+        raise ValueError(
+            f"Expected `{name}` to be one complex signal, or I and Q as two columns, with Q not "
+            f"all 0. Received: shape={array.shape}, dtype={array.dtype}"
+        )
+    if len(bad := np.flatnonzero(~np.isfinite(array))):
+        raise ValueError(
+            f"Expected `{name}` to be finite. Received: {len(bad)} NaN or infinite samples, the "
+            f"first at index {bad[0]}"
+        )
+    return np.array(array, complex)
+
+
+def stated_rate(name: str, value: float, unit: str = "") -> float | None:
+    """The sample rate that a setting of this name gives, if it is one."""
+    found = re.search(UNIT, name) or re.search(UNIT, unit)
+    value *= PREFIXES["".join(found.groups(""))] if found else 1
+    plain = re.sub(r"[^a-z]", "", re.sub(UNIT, "", name).lower())
+    if re.fullmatch(RATE_NAMES, plain):
+        return value
+    return 1 / value if value and re.fullmatch(PERIOD_NAMES, plain) else None
+
+
+def words_of(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", name.lower().replace("-", "")))
+
+
+def pick(
+    arrays: Mapping[str, Recording], select: Selection, pairs_are_iq: bool = True
+) -> Recording:
+    """The signal that `select` names, or the only one. Its samples may be two columns, I and Q."""
+    signals = {}
+    for name, own in arrays.items():
+        array = np.squeeze(own.samples)
+        if array.ndim == 1:
+            signals[name] = Recording(array, own.sample_rate)
+        elif array.ndim == 2 and min(array.shape) <= MAX_COLUMNS:
+            columns = enumerate(array.T if len(array) >= array.shape[1] else array)
+            signals |= {f"{name}[{n}]": Recording(x, own.sample_rate) for n, x in columns}
+    names = list(signals)
+    if select is None:
+        i, q = (
+            [x for x in names if words_of(x.rpartition(".")[2]) & own] for own in (I_WORDS, Q_WORDS)
+        )
+        chosen = i + q if len(i) == len(q) == 1 and len(names) == 2 else names * (len(arrays) == 1)
+        chosen = chosen if pairs_are_iq or len(chosen) == 1 else []
+    else:
+        chosen = [name for own in select for name in _named(own, names)]
+    parts = [signals[name] for name in chosen]
+    is_pair = len(parts) == 2 and not any(np.iscomplexobj(own.samples) for own in parts)
+    if not (len(parts) == 1 or is_pair):
+        raise ValueError(
+            f"its signals are {names}. Give one with `select`, or two real ones for I and Q, by "
+            "name or by position from 0."
+        )
+    return Recording(np.stack([own.samples for own in parts], axis=-1), parts[0].sample_rate)
+
+
+def _named(wanted: str | int, names: list[str]) -> list[str]:
+    if isinstance(wanted, int):
+        found = names[wanted : wanted + 1]
+    else:  # a struct's field needs no path, and an array stands for its columns
+        found = [wanted] if wanted in names else []
+        pattern = rf"(.*\.)?{re.escape(wanted)}(\[\d+\])?"
+        found = found or [name for name in names if re.fullmatch(pattern, name)]
+    if not found:
+        raise ValueError(f"it has no signal {wanted!r} for `select`, only {names}.")
+    return found
