@@ -18,7 +18,7 @@ parser.add_argument("--evm", type=float, default=0.08, help="the limit on the us
 parser.add_argument("--steps", type=int, default=200, help="of training")
 parser.add_argument("--out", default="runs/mimo_precoding", help="folder; a run resumes")
 parser.add_argument("--seed", type=int, default=0, help="of bits, channels and noise")
-parser.add_argument("--quick", action="store_true", help="few passes and steps, and no clipping")
+parser.add_argument("--quick", action="store_true", help="few passes, beside zero forcing alone")
 args = parser.parse_args()
 keras.utils.set_random_seed(args.seed)
 run = design.RunFolder(args.out, vars(args))
@@ -27,8 +27,8 @@ link = knp.MIMOLink(num_antennas=args.antennas, num_users=args.users)
 limits = {"acpr_db": args.acpr_db, "evm": args.evm, "num_examples": 14 if args.quick else 56}
 links = {"Zero forcing": design.tune_precoder(link, **limits)}
 if not args.quick:
-    clipping = link.replace(precoder=knp.NullSpaceClipping(passes=256))
-    links["Null-space clipping"] = design.tune_precoder(clipping, **limits)
+    for name, rival in {"Clipping": knp.NullSpaceClipping(), "FITRA": knp.FITRA()}.items():
+        links[name] = design.tune_precoder(link.replace(precoder=rival), **limits)
 untrained = link.replace(precoder=knp.LearnedPrecoder(passes=8 if args.quick else 64))
 steps = 20 if args.quick else args.steps
 links["Learned"] = design.train_precoder(untrained, steps=steps, run=run, **limits)

@@ -10,7 +10,7 @@ import pandas
 from benchmarks.mimo import access, precoders, sionna_link
 from keras_noma_papr import design
 
-RIVALS = ["zero forcing", "null space, 256", "learned"]
+RIVALS = ["zero forcing", "FITRA, 256", "learned"]
 PARTS = {
     "losses": (precoders.loss, precoders.CASES),
     "imperfect": (
@@ -19,7 +19,10 @@ PARTS = {
     ),
     "sionna": (sionna_link.snr_for_bler, design.combinations(precoder=RIVALS)),
     "access": (access.rates, design.combinations(degrees=[0, 5, 10, 20], scheme=access.SCHEMES)),
-    "time": (precoders.milliseconds, design.combinations(precoder=[*RIVALS, "optimiser"])),
+    "time": (
+        precoders.milliseconds,
+        design.combinations(precoder=[*RIVALS, "null space, 256", "optimiser"]),
+    ),
 }
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])

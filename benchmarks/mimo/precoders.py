@@ -16,7 +16,7 @@ PRECODERS = {
     "learned": lambda: presets.load("mimo16x4-acpr45").precoder,
     "optimiser": knp.OptimizedPrecoder,
 }
-ON_OTHER_SIZES = ["null space, 256", "learned"]
+ON_OTHER_SIZES = ["null space, 256", "FITRA, 256", "learned"]
 CASES = design.combinations(antennas=[16], users=[4], precoder=list(PRECODERS))
 CASES += design.combinations(antennas=[4], users=[2], precoder=ON_OTHER_SIZES)
 CASES += design.combinations(antennas=[64], users=[8], precoder=ON_OTHER_SIZES)
@@ -54,7 +54,8 @@ def loss(antennas: int, users: int, precoder: str) -> dict[str, Any]:
     link = tuned(precoder, num_antennas=antennas, num_users=users)
     count = ANTENNA_DRAWS // antennas // (4 if precoder == "optimiser" else 1)
     found = evaluation.power_loss(link, 2 * count, seed=1)
-    return found.columns() | {"setting": getattr(link.precoder, "clipping_ratio_db", None)}
+    setting = getattr(link.precoder, "clipping_ratio_db", getattr(link.precoder, "weight", None))
+    return found.columns() | {"setting": setting}
 
 
 def imperfect(change: str, precoder: str) -> dict[str, Any]:

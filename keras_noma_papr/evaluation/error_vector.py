@@ -42,7 +42,9 @@ def evm(
     0.1
     """
     if isinstance(link, Link) and not isinstance(link, OFDMLink):
-        raise TypeError(checks.expected("link", "an OFDMLink, which sends QAM symbols", link))
+        raise TypeError(
+            checks.expected("link", "an OFDMLink; for a MIMOLink, see `power_loss`", link)
+        )
     layout = (
         link.uncoded.layout
         if isinstance(link, Link)

@@ -98,6 +98,7 @@ class PrecodingMeter:
 
     @functools.cached_property
     def figures(self) -> PowerLoss:
+        _check_reference(self.link, self.sent[0][0][1])
         measure = compiled(self.link, _figures)
         parts = [[finite(x)[:count] for x in measure(sent)] for sent, count in self.sent]
         gains, errors, bands, powers = (np.concatenate(own) for own in zip(*parts, strict=True))
@@ -150,6 +151,19 @@ def radiation_pattern(
     )
     user_angles = link.channel.array.angles(link.num_users)
     return RadiationPattern(PATTERN_ANGLES, signal_db, leakage_db, user_angles)
+
+
+def _check_reference(link: MIMOLink, response: Tensor) -> None:
+    if getattr(link.precoder, "power_shares", None):
+        what = "None, since the power loss is defined for one gain on all users and subcarriers"
+        raise ValueError(checks.expected("power_shares", what, link.precoder.power_shares))
+    try:
+        pseudo_inverse(response[:1])
+    except ValueError as error:
+        raise ValueError(
+            "Expected a channel that zero forcing can invert, since the power loss counts from "
+            "that. For users that it cannot separate, compare `achievable_rates`."
+        ) from error
 
 
 def _send(link: MIMOLink, bits: Tensor) -> Any:

@@ -29,9 +29,8 @@ def calibrate_array(
     front_end: FrontEnd,
     channel: Downlink,
     receivers: list[Any],
-    sets_backoff: bool,
 ) -> None:
-    """With `sets_backoff`, the back-off restores the level that the precoder chose."""
+    """Behind a precoder that knows the amplifiers, the back-off restores the level it chose."""
     precoder, size = transmitter.precoder, math.prod(transmitter.channel_shape[1:])
     is_aware = isinstance(precoder, AmplifierAware)
     rows = (
@@ -43,7 +42,7 @@ def calibrate_array(
     response, (known, _) = _same_draw_each_time(channel, bits)
     sent = transmitter.precode(transmitter.map(bits), known)
     transmitter.normalization.adapt(sent.subcarriers)
-    if sets_backoff and is_aware:
+    if isinstance(precoder, AmplifierAware):
         drive = mean_power(sent.subcarriers) / precoder.model.input_saturation**2
         front_end.back_off.level_db.assign(-to_db(drive))
     radiated = front_end.subcarriers(transmitter.normalization(sent.subcarriers), True)

@@ -47,7 +47,9 @@ class Downlink(Channel):
         delay = fading.delay_in_samples(grid) if fading else 0
         if grid.cyclic_prefix or knowledge == "pilots":
             needed = grid.num_subcarriers if delay is None else math.ceil(delay - 1e-6)
-            checks.integer("cyclic_prefix", grid.cyclic_prefix, needed)
+            if grid.cyclic_prefix < needed:
+                what = f"at least {needed}, to cover the channel; only without pilots may it be 0"
+                raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
 
     def _parse_snr(self, snr_db: Any) -> Any:
         return super()._parse_snr(snr_db if np.ndim(snr_db) else [snr_db] * self.num_users)
@@ -61,7 +63,7 @@ class Downlink(Channel):
         sizes = (ops.shape(bits)[0],), self.num_users, self.grid.num_subcarriers
         known = response = self.array.draw(*sizes)
         if isinstance(self.csi, OutdatedCSI):
-            known = self.csi(response, self.array.draw(*sizes))
+            known = self.csi(response, self.array.draw(*sizes), self.array.draw(*sizes))
         elif self.csi is not None:
             known = self.csi(response)
         return response, (known, self.knowledge == "pilots")

@@ -49,6 +49,9 @@ class CodedLink(Link):
         )
         self.penalty_layers = list(link.penalty_layers)
 
+    def calibrate(self) -> None:
+        self.link.calibrate()
+
     def __dir__(self) -> list[str]:
         # Keras saves what it finds here, and format 1 has the shared parts under `link`.
         shared = ("amplifier", "back_off", "encoder", "fading", "front_end", "impairments")

@@ -6,6 +6,7 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import register
+from keras_noma_papr.layers.amplifiers.array import AmplifierArray
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.channels.csi import NoisyCSI, OutdatedCSI
 from keras_noma_papr.layers.channels.fading import FadingChannel
@@ -32,6 +33,11 @@ from keras_noma_papr.waveforms.grid import Grid
 # About what zero forcing needs for an ACPR of -45 dB on the default amplifier.
 DEFAULT_BACKOFF_DB = 11.0
 
+OWN_BACKOFF = (
+    "Expected no `input_backoff_db` with a precoder that knows the amplifiers, which sets it. Give "
+    "the precoder another `power_loss_db`, or call `design.tune_precoder`."
+)
+
 
 @register
 class MIMOLink(Link):
@@ -43,7 +49,8 @@ class MIMOLink(Link):
     Args:
         precoder: By default `ZeroForcing()`.
         num_antennas, num_users: At least 2 and 1.
-        access: `SpatialMultiplexing()` by default, `BeamNOMA()` or `RateSplitting()`.
+        access: `SpatialMultiplexing()` by default, `RateSplitting()`, or `BeamNOMA()`, whose own
+            bits take the place of `bits_per_symbol`.
         fading: As in `ArrayResponse`. `"rayleigh"` is `RayleighTaps(4)`.
         user_angles: As in `ArrayResponse`.
         csi: What the transmitter knows: by default the channel itself, or else a `NoisyCSI` or an
@@ -51,9 +58,10 @@ class MIMOLink(Link):
         channel_knowledge: `"perfect"` tells each user the gain of its own stream. With `"pilots"`
             it estimates that from a pilot symbol, which passes the precoder and the amplifiers.
         amplifier: One model for all antennas, or an `AmplifierArray`.
-        input_backoff_db: By default 11 dB. A precoder that knows the amplifiers sets its own.
-        snr_db: One antenna's saturated power over the noise power, for a channel of power 1: one
-            number, or one per user with the best first.
+        input_backoff_db: By default 11 dB. A precoder that knows the amplifiers sets its own,
+            which cannot be changed.
+        snr_db: One number, or one per user with the best first. For amplifiers that saturate at
+            1, it is one antenna's saturated power over the noise power.
         cyclic_prefix: With 0, the prefix is left out of the samples and of `rate`, and is taken to
             cover the channel. Pilots need a real one.
 
@@ -114,7 +122,11 @@ class MIMOLink(Link):
         precoder = (precoder or ZeroForcing()).for_link(oversampling, front_end.amplifier)
         transmitter = PrecodingTransmitter(grid, num_users, precoder, access)
         users = range(num_users)
-        self.follows_precoder = input_backoff_db is None
+        if isinstance(precoder, AmplifierAware) and input_backoff_db is not None:
+            raise ValueError(OWN_BACKOFF)
+        if isinstance(amplifier, AmplifierArray) and len(amplifier.amplifiers) != num_antennas:
+            what = f"one for each of the {num_antennas} antennas"
+            raise ValueError(checks.expected("amplifiers", what, len(amplifier.amplifiers)))
         self.assemble(
             transmitter,
             front_end,
@@ -130,10 +142,15 @@ class MIMOLink(Link):
     fading = property(lambda self: self.channel.array.fading)
     user_angles = property(lambda self: self.channel.array.user_angles)
 
+    def arguments(self) -> dict[str, Any]:
+        is_aware = isinstance(self.precoder, AmplifierAware)
+        return super().arguments() | ({"input_backoff_db": None} if is_aware else {})
+
     def calibrate(self) -> None:
-        parts = self.uncoded, self.front_end, self.channel, self.receivers
-        # A back-off that the user gave or has set since stays as it is.
-        calibrate_array(*parts, sets_backoff=self.follows_precoder and not self.back_off.set_at)
+        calibrate_array(self.uncoded, self.front_end, self.channel, self.receivers)
+        if isinstance(self.precoder, AmplifierAware) and self.back_off.set_at:
+            self.back_off.set_at = 0  # someone set it, and the calibration has put it back
+            raise ValueError(OWN_BACKOFF)
 
     def learned_parts(self) -> dict[str, list[keras.Layer]]:
         if not isinstance(self.access, BeamNOMA):
@@ -142,10 +159,9 @@ class MIMOLink(Link):
         return {"access": [self.encoder, *(x for x in detectors if not hasattr(x, "encoder"))]}
 
     def replace(self, **changes: Any) -> Self:
-        """As for any link. A precoder that knows the amplifiers sets the back-off anew."""
-        is_aware = isinstance(changes.get("precoder", self.precoder), AmplifierAware)
-        was_aware = isinstance(self.precoder, AmplifierAware)
-        defaults: dict[str, Any] = {"input_backoff_db": None} if is_aware or was_aware else {}
+        """As for any link. Call `design.tune_precoder` after a change of sizes or amplifiers."""
+        is_aware = isinstance(changes.get("precoder"), AmplifierAware)
+        defaults: dict[str, Any] = {"input_backoff_db": None} if is_aware else {}
         if np.ptp(self.snr_db) == 0:
             defaults["snr_db"] = self.snr_db[0]
         return super().replace(**defaults | changes)

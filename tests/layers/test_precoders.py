@@ -127,9 +127,9 @@ def test_each_antenna_has_its_own_amplifier():
     np.testing.assert_allclose(y, expected, atol=1e-5)
 
 
-def test_outdated_csi_keeps_the_power_and_has_jakes_correlation():
-    now, other = gaussian(100, 1000, seed=1), gaussian(100, 1000, seed=2)
-    known = numpy(knp.OutdatedCSI(2e-3, 100)(now, other))
+def test_outdated_csi_keeps_the_line_of_sight_and_has_jakes_correlation():
+    now, *others = (gaussian(100, 1000, seed=seed) for seed in (1, 2, 3))
+    known = numpy(knp.OutdatedCSI(2e-3, 100)(now + 3, *(own + 3 for own in others))) - 3
     assert signals.power(known) == pytest.approx(1, abs=0.02)
     assert np.mean(known * now.conj()) == pytest.approx(0.6425, abs=0.01)  # J0(0.4 pi)
 

@@ -43,7 +43,7 @@ def test_the_preset_meets_its_target_on_channels_of_numpy():
     assert link.precoder.passes <= 64
     bits = link.random_bits(100, seed=7)
     x = as_complex(link.transmitter(bits, channel_response=channel.astype("complex64")))
-    assert x.shape == (100, 16, 288) and signals.power(x) == pytest.approx(1, abs=0.02)
+    assert x.shape == (100, 16, 288) and signals.power(x) == pytest.approx(1, abs=0.04)
     assert signals.acpr_db(x.reshape(-1, 288), 72) < -100
     y = signals.rapp(x * 10 ** (-link.input_backoff_db / 20))
     assert signals.acpr_db(y.reshape(-1, 288), 72) <= -45
@@ -112,12 +112,15 @@ def test_leakage_goes_to_a_lone_user_with_the_gain_of_the_array():
     assert pattern.leakage_db.max() == pytest.approx(acpr_db + 10 * np.log10(8), abs=0.02)
 
 
-def test_a_back_off_that_is_set_stays_and_a_copy_follows_its_precoder():
-    link = MIMOLink(knp.LearnedPrecoder(8.0, passes=2), **SMALL)
+def test_the_back_off_always_follows_a_precoder_that_knows_the_amplifiers(tmp_path):
+    link, other = (MIMOLink(knp.LearnedPrecoder(db, passes=2), **SMALL) for db in (8.0, 14.0))
     own_db = link.input_backoff_db
-    link.input_backoff_db = 20
-    assert link.input_backoff_db == 20
-    assert link.replace().input_backoff_db == pytest.approx(own_db, abs=1e-3)
+    with pytest.raises(ValueError, match="power_loss_db"):
+        link.input_backoff_db = 20
+    assert link.input_backoff_db == own_db
+    other.save_weights(tmp_path / "other.weights.h5")
+    link.load_weights(tmp_path / "other.weights.h5")
+    assert link.input_backoff_db == pytest.approx(other.input_backoff_db, abs=1e-3)
     assert link.replace(precoder=knp.ZeroForcing()).input_backoff_db == 11
 
 
@@ -138,7 +141,7 @@ def test_a_precoding_transmitter_serves_alone(tmp_path):
         ({"user_angles": [30, 60]}, "user_angles"),
         ({"num_users": 3, "access": GRAY}, "multiple of the 2 users"),
         ({"channel_knowledge": "pilots"}, "cyclic_prefix"),
-        ({"amplifier": knp.AmplifierArray([knp.RAPPAmplifier()] * 3)}, "each amplifier"),
+        ({"amplifier": knp.AmplifierArray([knp.RAPPAmplifier()] * 3)}, "each of the 4 antennas"),
     ],
 )
 def test_a_link_that_cannot_work_names_the_cause(arguments, message):

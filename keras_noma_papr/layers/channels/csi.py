@@ -39,9 +39,10 @@ class NoisyCSI(SignalLayer):
 
 @register
 class OutdatedCSI(SignalLayer):
-    """The channel as it was a while ago: `layer(channel, other)`, for an independent draw `other`.
+    """The channel of a while ago: `layer(channel, first, second)`, with two more draws of it.
 
-    It is `rho * channel + sqrt(1 - rho**2) * other`, with Jakes's `rho = J0(2 pi f_d delay)`.
+    Its scattered part has Jakes's correlation `J0(2 pi f_d delay)` with the present one. It is a
+    mixture of the three whose weights, and their squares, sum to 1, so a line of sight stays.
 
     Args:
         delay: The age of the CSI, in seconds.
@@ -57,11 +58,14 @@ class OutdatedCSI(SignalLayer):
         super().__init__(**kwargs)
         self.delay = checks.number("delay", delay, 0, 10)
         self.max_doppler = checks.number("max_doppler", max_doppler, 0)
-        self.correlation = float(j0(2 * np.pi * max_doppler * delay))
+        # Two other draws cannot give less, which Jakes's spectrum reaches only in its first dip.
+        self.correlation = max(float(j0(2 * np.pi * max_doppler * delay)), -1 / 3)
         self.built = True
 
-    def call(self, signal: Tensor, other: Tensor) -> Tensor:
-        change = to_iq(other, "other") * (1 - self.correlation**2) ** 0.5
+    def call(self, signal: Tensor, first: Tensor, second: Tensor) -> Tensor:
+        rest, one, other = 1 - self.correlation, to_iq(first, "first"), to_iq(second, "second")
+        spread = max(0.0, rest * (1 + 3 * self.correlation)) ** 0.5
+        change = ((one + other) * rest + (one - other) * spread) / 2
         return in_form_of(signal, to_iq(signal) * self.correlation + change)
 
     def build(self, signal_shape: Any) -> None:
