@@ -16,6 +16,7 @@ RIVALS = {
     "rate1-acpr30": (ClipAndFilter(0, 16, OffsetSpread(0.26, 1.2)), 2),
 }
 FAMILIES = {"ACE": [knp.ActiveConstellationExtension], "mu-law": [knp.MuLawCompanding]}
+SPREAD = [knp.ExtendedSpread, OffsetSpread]
 
 # What a preset never saw in training. Each side gets the back-off that it needs there.
 OTHER_LINKS: dict[str, dict[str, Any]] = {
@@ -38,7 +39,7 @@ def link_of(preset: str, side: str) -> knp.OFDMLink:
 
 
 def search(preset: str, family: str | None = None, **arguments: Any) -> dict[str, Any]:
-    goal, options = GOALS[preset], {"families": FAMILIES.get(family), "progress": False}
+    goal, options = GOALS[preset], {"families": FAMILIES.get(family, SPREAD), "progress": False}
     link = design.tune_classical(knp.OFDMLink(**arguments), goal.acpr_db, rate=goal.rate, **options)
     found = f"{link.waveform}, {link.bits_per_symbol} bits"
     return {"snr_db": evaluation.snr_for_rate(link, goal.rate, NUM_SYMBOLS), "waveform": found}

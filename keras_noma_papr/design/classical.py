@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 from keras_noma_papr import checks
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.design.rates import orders_for
 from keras_noma_papr.evaluation.handset_power import power_reduction, saturated_power_dbm
-from keras_noma_papr.evaluation.limits import backoff_for_acpr
-from keras_noma_papr.evaluation.running import check_ofdm_link
+from keras_noma_papr.evaluation.limits import ACPRLimit, HeldMeter, backoff_for_acpr, least_backoff
+from keras_noma_papr.evaluation.running import check_ofdm_link, compiled
 from keras_noma_papr.evaluation.screened_blocks import BATCH_SIZE
 from keras_noma_papr.evaluation.snr_search import snr_for_ber, snr_for_rate
 from keras_noma_papr.links.link import Link
@@ -176,14 +177,23 @@ def _backoff_search(link: Link, acpr_db: Any, aclr_db: Any) -> Callable[[Link, b
 
     def search(own: Link, is_rough: bool) -> float:
         if aclr_db is None:
-            effort = {"num_examples": math.ceil(SPECTRUM_BITS / own.num_bits)} if is_rough else {}
-            return backoff_for_acpr(own, acpr_db, **effort)
+            return _rough_backoff(own, acpr_db) if is_rough else backoff_for_acpr(own, acpr_db)
         duration = SEARCH_DURATION if is_rough else None
         return power_reduction(
             own, saturation_dbm, aclr_db=aclr_db, duration=duration
         ).input_backoff_db
 
     return search
+
+
+def _rough_backoff(link: Link, acpr_db: float) -> float:
+    bits = link.uncoded.layout.random_bits(math.ceil(SPECTRUM_BITS / link.num_bits), seed=0)
+    meter = HeldMeter(link, samples=compiled(link, _sent)(bits))
+    return least_backoff(meter, [ACPRLimit(checks.acpr("acpr_db", acpr_db))])
+
+
+def _sent(link: Link, bits: Tensor) -> Tensor:
+    return link.emission(bits, "transmitter")
 
 
 def _reduced(family: type, ratio_db: float, passes: int, base: Waveform) -> Waveform:

@@ -25,7 +25,7 @@ from keras_noma_papr.runs.run_folder import RunFolder
 # The setting that a search tries for each classical precoder, and its values.
 SETTINGS: dict[type, tuple[str, Sequence[float]]] = {
     NullSpaceClipping: ("clipping_ratio_db", (-3.0, 0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0)),
-    FITRA: ("weight", (5e-4, 1e-3, 2e-3, 3e-3, 5e-3, 8e-3)),
+    FITRA: ("weight", (2e-3, 5e-3, 0.01, 0.016, 0.025, 0.04)),
 }
 
 # The search over the power loss: its steps, and how closely it ends.

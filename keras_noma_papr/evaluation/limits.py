@@ -67,6 +67,20 @@ class Meter:
         return (self.reading if self.stream else self.spectrum).output_backoff_db
 
 
+@dataclasses.dataclass
+class HeldMeter(Meter):
+    """Amplifies the same `samples` at each back-off, which spares a costly transmitter."""
+
+    samples: Any = None
+
+    @functools.cached_property
+    def spectrum(self) -> Spectrum:
+        front_end, framing = self.link.front_end, self.link.grid.framing
+        radiated = front_end.amplify(front_end.impair(self.samples, framing, is_synchronised=True))
+        known = {"framing": framing, "saturation": self.link.amplifier.saturation, "num_bits": 1}
+        return spectrum(lambda _: radiated, len(radiated), **known)
+
+
 @dataclasses.dataclass(frozen=True)
 class Limit:
     """Base of the limits. `value` is the most that `measure` may give, in dB."""

@@ -76,7 +76,7 @@ class FITRA(Precoder):
     """
 
     def __init__(
-        self, weight: float = 1e-3, passes: int = 256, oversampling: int = 4, **kwargs: Any
+        self, weight: float = 0.01, passes: int = 256, oversampling: int = 4, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.weight = checks.number("weight", weight, 1e-7, 0.1)
