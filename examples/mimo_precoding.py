@@ -39,7 +39,10 @@ count = 4 * limits["num_examples"]
 losses = {name: evaluation.power_loss(own, count, seed=1) for name, own in links.items()}
 run.save_results(power_losses=losses)
 if not args.quick:  # only a line of sight gives the pattern a shape
-    in_sight = {name: links[name].replace(fading=None) for name in ("Zero forcing", "Learned")}
+    in_sight = {
+        name: design.tune_precoder(links[name].replace(fading=None), **limits)
+        for name in ("Zero forcing", "Learned")
+    }
     patterns = {name: evaluation.radiation_pattern(own, count) for name, own in in_sight.items()}
     run.save_plot("pattern", plots.radiation_pattern(patterns))
 table = pandas.concat(own.table() for own in losses.values()).set_axis(list(losses))

@@ -9,7 +9,7 @@ from benchmarks.mimo.precoders import tuned
 
 USERS, ANTENNAS, SUBCARRIERS, BITS, SPACING = 4, 16, 72, 4, 30e3
 CODE_RATE, NUM_SYMBOLS, BATCH_SIZE = 3 / 4, 336, 56
-SNRS_DB = np.arange(10.0, 40.0, 1.0)
+SNRS_DB = np.arange(-4.0, 30.0, 1.0)
 FADING = {"model": "CDL-C", "delay_spread": 300e-9}
 
 
@@ -26,7 +26,7 @@ def snr_for_bler(precoder: str) -> dict[str, float]:
         phy.mapping.Demapper("app", "qam", BITS),
     )
 
-    @tf.function
+    @tf.function(autograph=False)
     def send():
         bits = phy.mapping.BinarySource()([BATCH_SIZE, USERS, encoder.k])
         coded = tf.reshape(encoder(bits), (BATCH_SIZE, -1))
@@ -36,7 +36,7 @@ def snr_for_bler(precoder: str) -> dict[str, float]:
         gain = knp.ops.multiply(link.channel.gains(sent, response, 0), stored_gain)
         return bits, heard, gain
 
-    @tf.function
+    @tf.function(autograph=False)
     def failures(bits, heard, gain, no):
         heard, gain = (tf.complex(x[..., 0], x[..., 1]) for x in (heard, gain))
         received = phy.channel.AWGN()(heard, no)
@@ -50,6 +50,7 @@ def snr_for_bler(precoder: str) -> dict[str, float]:
     for snr_db in SNRS_DB:
         no = tf.constant(10 ** (-snr_db / 10), tf.float32)
         bler = np.mean([failures(*batch, no) for batch in batches])
+        assert snr_db > SNRS_DB[0] or bler > 0.1, "Start the search lower."
         if bler < 0.1:
             return {
                 "snr_db": np.interp(np.log(0.1), np.log([bler, previous]), [snr_db, snr_db - 1])

@@ -100,7 +100,7 @@ def write(path: PathLike, samples: Any, sample_rate: float | None = None) -> Non
     """
     path = Path(path)
     ending = checks.one_of("path's ending", path.suffix, WITH_RATE + WITHOUT_RATE)
-    rate = getattr(samples, "sample_rate", None) if sample_rate is None else sample_rate
+    rate: Any = getattr(samples, "sample_rate", None) if sample_rate is None else sample_rate
     if ending in WITH_RATE:
         rate = checks.positive("sample_rate", rate)
     samples = as_samples("samples", samples).astype("complex64")

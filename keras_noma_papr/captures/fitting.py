@@ -135,14 +135,8 @@ def fit_amplifier(
             "likely causes are noise from too weak a feedback, samples lost in the recording, a "
             "gain or phase that changed during it, and sample rates that differ."
         )
-    report = FitReport(
-        model,
-        error_db,
-        faults.delay,
-        scale,
-        phase,
-        backoff,
-        *arrays,
+    report = dataclasses.replace(
+        FitReport(model, error_db, faults.delay, scale, phase, backoff, *arrays),
         carrier_offset=faults.turn * rate / (2 * np.pi),
         clock_error_ppm=1e6 * faults.clock,
         dc_db=_level_db(abs(faults.dc) ** 2 / np.mean(abs(y) ** 2)),

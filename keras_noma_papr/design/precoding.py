@@ -15,7 +15,12 @@ from keras_noma_papr.evaluation.limits import Limit, least_backoff
 from keras_noma_papr.evaluation.precoding import PrecodingMeter
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.layers import FITRA, LearnedPrecoder, NullSpaceClipping
-from keras_noma_papr.layers.precoders.amplifier_aware import MOST_LOSS_DB, AmplifierAware
+from keras_noma_papr.layers.precoders.amplifier_aware import (
+    EVM_SHARE,
+    LEAST_EVM,
+    MOST_LOSS_DB,
+    AmplifierAware,
+)
 from keras_noma_papr.links import MIMOLink
 from keras_noma_papr.losses import ACPRLoss, EVMLoss, OutputBackOffLoss
 from keras_noma_papr.ops.iq import TINY
@@ -81,7 +86,9 @@ def tune_precoder(
     11
     """
     checks.instance("link", link, MIMOLink, "a MIMOLink")
-    limits = PrecodingLimits(checks.acpr("acpr_db", acpr_db), checks.number("evm", evm, 1e-3, 1))
+    limits = PrecodingLimits(
+        checks.acpr("acpr_db", acpr_db), checks.number("evm", evm, LEAST_EVM, 1)
+    )
     measure = functools.partial(PrecodingMeter.of, num_examples=num_examples, seed=seed)
     search = _by_power_loss if isinstance(link.precoder, AmplifierAware) else _by_backoff
     if (found := search(link, limits, measure)) is None:
@@ -109,7 +116,12 @@ def _by_backoff(link: MIMOLink, limits: Limit, measure: Any) -> MIMOLink | None:
 def _by_power_loss(link: MIMOLink, limits: PrecodingLimits, measure: Any) -> MIMOLink | None:
     from scipy.optimize import brentq
 
-    own = link.replace(precoder=link.precoder.copy(evm=min(link.precoder.evm, limits.evm)))
+    budget = min(link.precoder.evm, limits.evm)
+    own = link.replace(precoder=link.precoder.copy(evm=budget))
+    # Imperfect CSI adds an error that the precoder cannot see, so it must spend that much less.
+    if (excess_power := measure(own).figures.evm ** 2 - (EVM_SHARE * limits.evm) ** 2) > 0:
+        budget = max(budget**2 - excess_power, LEAST_EVM**2) ** 0.5
+        own = link.replace(precoder=link.precoder.copy(evm=budget))
 
     @functools.cache
     def excess(loss_db: float) -> float:

@@ -159,7 +159,7 @@ class MIMOLink(Link):
         return {"access": [self.encoder, *(x for x in detectors if not hasattr(x, "encoder"))]}
 
     def replace(self, **changes: Any) -> Self:
-        """As for any link. Call `design.tune_precoder` after a change of sizes or amplifiers."""
+        """As for any link. Call `design.tune_precoder` after a change to what it sends."""
         is_aware = isinstance(changes.get("precoder"), AmplifierAware)
         defaults: dict[str, Any] = {"input_backoff_db": None} if is_aware else {}
         if np.ptp(self.snr_db) == 0:

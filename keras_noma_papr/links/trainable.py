@@ -26,7 +26,7 @@ class BitModel(Model):
         elif keras.backend.backend() == "tensorflow":
             options["steps_per_execution"] = 1  # Keras cannot loop over steps on several replicas
         forget_loss(self)
-        vars(self).pop("_compiled", None)  # the evaluations' functions follow `jit_compile` too
+        self.__dict__.pop("_compiled", None)  # the evaluations' functions follow `jit_compile` too
         super().compile(optimizer, loss, **options)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:

@@ -147,3 +147,13 @@ def test_a_precoding_transmitter_serves_alone(tmp_path):
 def test_a_link_that_cannot_work_names_the_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         MIMOLink(**SMALL | arguments)
+
+
+@pytest.mark.slow
+def test_tuning_leaves_room_in_the_evm_for_an_error_in_the_csi():
+    link = MIMOLink(
+        knp.LearnedPrecoder(7.0, passes=8), 8, 2, num_subcarriers=24, csi=knp.NoisyCSI(-20)
+    )
+    found = evaluation.power_loss(design.tune_precoder(link, num_examples=40), 40)
+    assert found.evm <= 0.08
+    assert found.acpr_db == pytest.approx(-45.1, abs=0.3)

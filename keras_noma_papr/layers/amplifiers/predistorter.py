@@ -105,7 +105,8 @@ class Predistorter(SignalLayer):
 
 def _nearby(powers: Tensor) -> Tensor:
     """Their sum around each sample, with an axis for I and Q."""
-    return sum(ops.roll(powers, shift, axis=-1) for shift in range(-NEARBY, NEARBY + 1))[..., None]
+    shifted = (ops.roll(powers, shift, axis=-1) for shift in range(-NEARBY, NEARBY + 1))
+    return ops.expand_dims(sum(shifted), -1)
 
 
 def _distortion(x: Tensor, y: Tensor) -> Tensor:

@@ -27,7 +27,7 @@ USUAL_AMPLITUDE = 0.7
 # The search aims just below the limit on the EVM.
 EVM_SHARE = 0.985
 
-MOST_LOSS_DB = 40.0
+MOST_LOSS_DB, LEAST_EVM = 40.0, 1e-3
 
 
 class Amplified(NamedTuple):
@@ -80,7 +80,7 @@ class AmplifierAware(Precoder):
         loss_db = checks.number("power_loss_db", power_loss_db, 0, MOST_LOSS_DB)
         self.loss_db = self.add_state("power_loss_db", loss_db)
         self.passes = self.num_passes = checks.integer("passes", passes, 1, MAX_PASSES)
-        self.evm = checks.number("evm", evm, 1e-3, 0.5)
+        self.evm = checks.number("evm", evm, LEAST_EVM, 0.5)
         self.oversampling = checks.integer("oversampling", oversampling, 3, checks.MAX_OVERSAMPLING)
         what = "an Amplifier without memory"
         self.amplifier = checks.instance("amplifier", amplifier, Amplifier | None, what)
