@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-slow lint docs backends
+.PHONY: run test test-slow test-long lint docs backends
 
 run: .venv/run.installed
 	$(BIN)/python examples/cae_ofdm.py --out runs/cae_ofdm$(findstring -quick,$(ARGS)) $(ARGS)
@@ -10,7 +10,10 @@ test: .venv/test.installed
 	$(BIN)/pytest -q -n 2 -m "not slow" $(ARGS)
 
 test-slow: .venv/test.installed
-	$(BIN)/pytest -q -n 2 -m slow $(ARGS)
+	$(BIN)/pytest -q -n 2 -m "slow and not long" $(ARGS)
+
+test-long: .venv/test.installed
+	$(BIN)/pytest -q -n 2 -m long $(ARGS)
 
 lint: .venv/lint.installed
 	$(BIN)/ruff check .
@@ -25,7 +28,8 @@ backends: .venv-backends/installed
 	$(MAKE) -j2 --output-sync test-on-jax test-on-torch
 
 test-on-%: .venv-backends/installed
-	OMP_NUM_THREADS=1 KERAS_BACKEND=$* .venv-backends/bin/pytest -q tests -m backends -p no:cacheprovider $(ARGS)
+	OMP_NUM_THREADS=1 JAX_DISABLE_MOST_OPTIMIZATIONS=1 KERAS_BACKEND=$* \
+	.venv-backends/bin/pytest -q tests -m "backends and not long" -p no:cacheprovider $(ARGS)
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -79,6 +79,7 @@ def test_waveforms_of_several_stages_train_on_torch(waveform):
 
 
 @pytest.mark.skipif(BACKEND == "torch", reason="needs tf.distribute or keras.distribution")
+@pytest.mark.long
 def test_data_parallel_training():
     subprocess.run(
         [sys.executable, "-m", "tests.replicas"], cwd=Path(__file__).parents[1], check=True

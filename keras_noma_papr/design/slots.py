@@ -35,7 +35,7 @@ CODE_MARGIN = 1.1
 START_DB_PER_BIT = 2.0
 
 # What the design decides. All else is as on the link that it was given.
-KEPT = ("waveform", "bits_per_symbol", "snr_db")
+KEPT = ("waveform", "bits_per_symbol", "input_backoff_db", "snr_db")
 
 
 def train_for_slot(

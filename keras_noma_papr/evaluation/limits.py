@@ -34,6 +34,7 @@ from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
 # The search starts at a usual back-off and walks in steps, since far ends may not be monotonic.
 LOWEST_BACKOFF_DB, FIRST_BACKOFF_DB, HIGHEST_BACKOFF_DB, STEP_DB = -20.0, 4.0, 40.0, 4.0
 TOLERANCE_DB = 0.002
+NEAR_OWN_DB = (0.0, 0.25, 0.5, 1.0)
 
 # A mean PAPR settles on this share of the examples that a spectrum needs.
 PAPR_SHARE = 1 / 8
@@ -213,14 +214,23 @@ def least_backoff(meter: Meter, limits: Sequence[Limit]) -> float:
         fresh = dataclasses.replace(meter)
         return float(np.nanmax([limit.excess_db(fresh) for limit in limits]))
 
-    with borrowed(link, 0):
-        near = FIRST_BACKOFF_DB
-        step = STEP_DB if excess(near) > 0 else -STEP_DB
+    def walk(near: float, stride: float) -> float:
+        step = stride if excess(near) > 0 else -stride
         while LOWEST_BACKOFF_DB <= near + step <= HIGHEST_BACKOFF_DB:
             if excess(near) * excess(near + step) <= 0:
                 return float(brentq(excess, near, near + step, xtol=TOLERANCE_DB)) + TOLERANCE_DB
             near += step
         return math.inf if step > 0 else near
+
+    own_db = layers[0].db
+    with borrowed(link, 0):
+        found_db = walk(FIRST_BACKOFF_DB, STEP_DB)
+        if not link.trainable_weights or found_db <= own_db + max(NEAR_OWN_DB):
+            return found_db
+        # A waveform that has learned its amplifier may leak less at its own drive than below it.
+        passing = (own_db + change for change in NEAR_OWN_DB if excess(own_db + change) <= 0)
+        start_db = next(passing, None)
+        return found_db if start_db is None else walk(start_db, max(NEAR_OWN_DB))
 
 
 def backoff_for_acpr(link: Any, acpr_db: float, **options: Any) -> float:

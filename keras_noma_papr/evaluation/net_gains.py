@@ -24,8 +24,16 @@ from keras_noma_papr.waveforms import DFTSpread, Waveform
 CARRIER = NRCarrier(20e6, 30e3, "handset")
 SLOTS = {"outer": Slot(CARRIER, 50), "inner": Slot(CARRIER, 24, first_block=13)}
 
-# What a compared link keeps of its own. The reference gives all else.
-OWN_ARGUMENTS = ("waveform", "bits_per_symbol", "constellation", "canceller", "estimator")
+# What a compared link keeps of its own. The reference gives all else. The back-off is only where
+# a search looks too.
+OWN_ARGUMENTS = (
+    "waveform",
+    "bits_per_symbol",
+    "constellation",
+    "canceller",
+    "estimator",
+    "input_backoff_db",
+)
 
 # The search walks in steps of received SNR: first long ones on a share of the slots.
 ROUGH_STEP_DB, FINE_STEP_DB, ROUGH_SHARE = 3.0, 0.5, 1 / 8

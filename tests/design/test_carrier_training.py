@@ -16,6 +16,7 @@ def test_a_classical_link_cannot_be_fine_tuned():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_fine_tuning_adapts_a_preset_to_another_amplifier():
     preset, carrier, amplifier = presets.load("qpsk72-acpr45"), NRCarrier(5e6), SalehAmplifier()
     links = {
@@ -27,6 +28,7 @@ def test_fine_tuning_adapts_a_preset_to_another_amplifier():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_example_gains_on_both_fits(tmp_path):
     command = [sys.executable, EXAMPLE, "--quick", "--out", tmp_path]
     assert (

@@ -56,6 +56,7 @@ def test_finished_results_are_not_overwritten_by_other_settings(tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_two_designs_in_one_folder_stay_apart(tmp_path, capsys):
     link, run = OFDMLink(LearnedWaveform(4, 1, 4, 1), 12), design.RunFolder(tmp_path, {})
 

@@ -13,6 +13,7 @@ def test_back_off_buys_acpr_and_block_errors_have_a_best_one(run_example):
     assert min(between) < 0.1 < min(overdriven, wasteful)
 
 
+@pytest.mark.long
 def test_the_waveform_learns_to_need_less_back_off_over_tdl(run_example):
     results = run_example("waveform_over_tdl.py")
     learned, spread = results["spectra"]["Learned"], results["spectra"]["DFT-spread"]

@@ -42,7 +42,9 @@ def assert_refused(model, x, advice):
 @pytest.mark.parametrize("upstream", UPSTREAM)
 def test_the_power_is_right_after_every_fit(upstream, wrap):
     model = normalised(upstream, wrap)
-    for _ in range(2):
+    # On JAX, Keras itself cannot fit a model with averaged weights a second time.
+    fails_twice = upstream == "averaged weights" and keras.backend.backend() == "jax"
+    for _ in range(1 if fails_twice else 2):
         model.fit(X, X, verbose=0)
         assert_power_is_1(y := model.predict(X, batch_size=256, verbose=0))
         np.testing.assert_allclose(numpy(model(X[:1])), y[:1], atol=1e-5)
