@@ -145,6 +145,7 @@ class LayerContract:
         assert loaded.layers[0].get_config() == model.layers[0].get_config()
 
     @tensorflow_only
+    @pytest.mark.slow
     def test_export_serves_any_batch_size(self, tmp_path):
         x = self.example()
         model = self.sequential(self.make(), x)

@@ -193,8 +193,8 @@ def test_the_snr_for_a_rate_is_infinite_beyond_the_constellation():
 
 def test_the_snr_for_a_rate_is_found_below_where_overconfident_logits_fail():
     link = OFDMLink(knp.LearnedWaveform(4, 1, 4, 1), 12, bits_per_symbol=4, input_backoff_db=-3)
-    assert evaluation.achievable_rates(link, [70], 200).user_rate[0, 0] < 2
-    snr_db = evaluation.snr_for_rate(link, 2, num_examples=200)
-    assert evaluation.achievable_rates(link, [snr_db], 200).user_rate[0, 0] == pytest.approx(
+    assert evaluation.achievable_rates(link, [70], 4000).user_rate[0, 0] < 2
+    snr_db = evaluation.snr_for_rate(link, 2, num_examples=4000)
+    assert evaluation.achievable_rates(link, [snr_db], 4000).user_rate[0, 0] == pytest.approx(
         2, abs=0.01
     )

@@ -154,7 +154,9 @@ def test_a_link_resamples_to_the_amplifier_and_equalises_it(tmp_path):
     link = OFDMLink(None, 20, 6, 4, 3, amplifier, 30, 90, subcarrier_spacing=1e8 / 120)
     bits = link.random_bits(3, seed=0)
     scale = amplifier.input_saturation * 10 ** (-30 / 20)
-    fast = numpy(amplifier(scale * signals.modulate(as_complex(link.send(bits).subcarriers), 6)))
+    fast = numpy(
+        amplifier(scale * signals.modulate(as_complex(link.uncoded.send(bits).subcarriers), 6))
+    )
     expected = signals.modulate(np.fft.fft(fast)[:, range(-40, 40)] * 80**0.5 / 120, 1, 12)
     np.testing.assert_allclose(
         as_complex(link.amplify(link.transmitter(bits))), expected, atol=1e-5

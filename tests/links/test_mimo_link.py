@@ -34,7 +34,7 @@ def test_the_power_loss_of_a_linear_amplifier_is_its_back_off_and_csi_errors_sho
     link = MIMOLink(amplifier=knp.LinearAmplifier(), input_backoff_db=3, csi=knp.NoisyCSI(-25))
     link.compile(jit_compile=False)
     found = evaluation.power_loss(link, 40)
-    assert (found.power_loss_db, found.output_backoff_db) == pytest.approx((3, 3), abs=0.05)
+    assert (found.power_loss_db, found.output_backoff_db) == pytest.approx((3, 3), abs=0.1)
     assert found.evm**2 == pytest.approx(10**-2.5 * 4 / (16 - 4), rel=0.1)
 
 

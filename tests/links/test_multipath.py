@@ -90,6 +90,7 @@ def test_the_estimate_is_the_wiener_filters(count, prefix):
 
 
 @needs_sionna
+@pytest.mark.slow
 def test_trains_saves_and_reloads(tmp_path):
     link = over_tdl(knp.DenseAutoencoder(), channel_knowledge="pilots", snr_db=30)
     link.compile(jit_compile=False)

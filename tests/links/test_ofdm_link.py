@@ -74,6 +74,7 @@ def test_penalties_take_the_links_framing_and_their_own_signals():
     np.testing.assert_allclose([float(loss) for loss in link.losses], expected, rtol=0.04)
 
 
+@pytest.mark.slow
 def test_trains_calibrates_and_survives_saving_and_replacing(tmp_path):
     link = learned_link()
     bits = link.random_bits(2000, seed=0)

@@ -207,6 +207,7 @@ def test_a_coded_noma_slot_saves_and_its_halves_work_alone(tmp_path):
 
 
 @needs_sionna
+@pytest.mark.slow
 def test_a_long_block_is_split_into_codewords():
     link = OFDMLink(
         bits_per_symbol=8,
@@ -223,6 +224,7 @@ def test_a_long_block_is_split_into_codewords():
 
 
 @pytest.mark.backends
+@pytest.mark.slow
 def test_a_learned_waveform_trains_on_a_slot():
     link = OFDMLink(
         knp.LearnedWaveform(4, 1, 4, 1), 12, snr_db=6, penalties=[knp.ACPRLoss(weight=0.01)]

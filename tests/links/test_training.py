@@ -34,6 +34,7 @@ def test_fit_takes_exactly_the_steps_asked_for(steps):
 
 
 @tensorflow_only
+@pytest.mark.slow
 def test_grouped_steps_train_alike_and_only_where_no_callback_follows_the_batches():
     batches, links = [], []
     follower = keras.callbacks.LambdaCallback(
@@ -71,6 +72,7 @@ def test_a_link_from_a_strategy_with_one_device_trains_outside_its_scope():
     assert link.optimizer.iterations.numpy() == 107
 
 
+@pytest.mark.slow
 def test_a_callback_can_predict_during_fit():
     link = NOMALink()
     sizes = [len(link.predict(BITS, 107, verbose=0))]

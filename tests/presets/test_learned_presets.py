@@ -20,6 +20,7 @@ TARGETS = {
 
 
 @pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.slow
 def test_the_preset_meets_its_target(name):
     link, (acpr_db, backoff_db, snr_db) = presets.load(name), TARGETS[name]
     assert (link.waveform, link.needs) == (RECIPES[name].waveform, ())
