@@ -91,7 +91,7 @@ class Ring:
         other = own - np.where(own > 0, 1, -1) * self.num_symbols
         index = np.round((-other if is_offset else other) - own[0]).astype("int32")
         is_inside = ((index >= 0) & (index < len(own))).astype("float32")
-        matched = ops.divide(window, noise_power + MIN_NOISE_POWER)
+        matched = ops.divide(window, ops.maximum(noise_power, MIN_NOISE_POWER))
         snr = ops.multiply(matched, window)
         paired = snr + ops.multiply(ops.take(snr, index % len(own), axis=-1), is_inside)
         bias = ops.sum(snr / (1 + paired), axis=-1, keepdims=True)

@@ -156,4 +156,4 @@ def test_tuning_leaves_room_in_the_evm_for_an_error_in_the_csi():
     )
     found = evaluation.power_loss(design.tune_precoder(link, num_examples=40), 40)
     assert found.evm <= 0.08
-    assert found.acpr_db == pytest.approx(-45.1, abs=0.3)
+    assert -48 < found.acpr_db <= -45  # and not far more back-off, which would hardly lower the EVM

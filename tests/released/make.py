@@ -88,6 +88,7 @@ def link_cases():
     slot = knp.standards.Slot(knp.standards.NRCarrier(5e6, 30e3), 1, 5)
     links |= {
         "pilots": ofdm(cyclic_prefix=2, fading=fading, channel_knowledge="pilots"),
+        "taps": ofdm(cyclic_prefix=1, fading=knp.RayleighTaps(2)),
         "canceller": ofdm(knp.ClipAndFilter(), canceller=knp.DecisionAided(1)),
         "equalising": ofdm(knp.LearnedWaveform(4, 1, 4, 2, extension=0.2, decision_feedback=True)),
         "coded": knp.CodedLink(ofdm(), iterations=2),
