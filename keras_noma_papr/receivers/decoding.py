@@ -37,3 +37,7 @@ class DecodingReceiver(Model):
 
     def call(self, samples: Tensor, **told: Tensor) -> Tensor:
         return self.codec.decode(self.user, self.receiver(samples, **told))
+
+    def compute_output_spec(self, samples: Tensor, **told: Tensor) -> keras.KerasTensor:
+        # Running it to find this would fail while a file loads, before its constants are set.
+        return keras.KerasTensor((None, self.codec.layout.bits_per_user[self.user]))
