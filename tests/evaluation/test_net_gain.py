@@ -83,6 +83,7 @@ def test_a_waveform_of_ones_own_gets_pilots_that_do_not_limit_its_power():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_design_for_a_slot_keeps_the_throughput_and_meets_the_limits(reference):
     untrained = reference.replace(
         waveform=knp.LearnedWaveform(4, 1, 4, 2, extension=0.2, decision_feedback=True)

@@ -17,6 +17,7 @@ def test_the_quick_cae_learns_and_its_saved_models_work(run_example, tmp_path):
         assert np.mean((logits > 0) != bits) < 0.01
 
 
+@pytest.mark.long
 def test_the_paper_example_draws_every_figure(run_example, tmp_path):
     results = run_example("reproduce_low_papr_paper.py")
     assert results["table_2"]["No reduction"]["acpr_db"] == pytest.approx(-26.19, abs=0.15)

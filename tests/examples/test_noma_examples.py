@@ -24,6 +24,7 @@ def test_the_paper_example_trades_the_users_by_weight(run_example, tmp_path):
     assert (tmp_path / "fig4.png").exists()
 
 
+@pytest.mark.long
 def test_the_joint_example_meets_its_acpr(run_example, tmp_path):
     verdict = run_example("noma_ofdm.py")["verdict"]
     assert verdict.acpr_db < -44.7

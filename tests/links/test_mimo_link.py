@@ -57,6 +57,7 @@ def test_the_preset_meets_its_target_on_channels_of_numpy():
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_the_presets_weights_beat_clipping_on_another_array():
     learned = presets.load("mimo16x4-acpr45").replace(num_antennas=4, num_users=2)
     tuned = design.tune_precoder(learned, num_examples=100)

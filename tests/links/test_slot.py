@@ -225,6 +225,7 @@ def test_a_long_block_is_split_into_codewords():
 
 @pytest.mark.backends
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_learned_waveform_trains_on_a_slot():
     link = OFDMLink(
         knp.LearnedWaveform(4, 1, 4, 1), 12, snr_db=6, penalties=[knp.ACPRLoss(weight=0.01)]
@@ -302,6 +303,7 @@ def test_block_errors_are_within_a_fifth_of_a_db_of_sionnas(
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_a_coded_slot_is_designed_to_a_specification():
     link = OFDMLink(
         knp.LearnedWaveform(4, 1, 4, 1), slot=Slot(CARRIER, 1, 5), code=knp.LDPC(0.5, 1, 5)
