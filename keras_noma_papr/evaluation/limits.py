@@ -76,8 +76,7 @@ class HeldMeter(Meter):
 
     @functools.cached_property
     def spectrum(self) -> Spectrum:
-        front_end, framing = self.link.front_end, self.link.grid.framing
-        radiated = front_end.amplify(front_end.impair(self.samples, framing, is_synchronised=True))
+        radiated, framing = self.link.front_end.synchronised(self.samples), self.link.grid.framing
         known = {"framing": framing, "saturation": self.link.amplifier.saturation, "num_bits": 1}
         return spectrum(lambda _: radiated, len(radiated), **known)
 

@@ -172,10 +172,7 @@ def _send(link: MIMOLink, bits: Tensor) -> Any:
 
 
 def _radiated(link: MIMOLink, sent: Any) -> Tensor:
-    samples = link.front_end.impair(
-        link.uncoded.modulate(sent.subcarriers), link.grid.framing, True
-    )
-    return link.front_end.amplify(samples)
+    return link.front_end.synchronised(link.uncoded.modulate(sent.subcarriers))
 
 
 def _figures(link: MIMOLink, drawn: Any) -> tuple[Tensor, ...]:

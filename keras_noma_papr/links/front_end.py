@@ -52,6 +52,10 @@ class FrontEnd(Layer):
     def call(self, samples: Tensor) -> Tensor:
         return self.amplify(self.impair(samples, self.grid.framing))
 
+    def synchronised(self, samples: Tensor) -> Tensor:
+        """As a call, without the offsets that a test receiver would remove."""
+        return self.amplify(self.impair(samples, self.grid.framing, is_synchronised=True))
+
     def subcarriers(self, sent: Tensor, is_synchronised: bool = False) -> Tensor:
         """What it makes of the subcarriers, in the fewest samples that show that."""
         samples = self.impair(self.framing.modulate(sent), self.framing, is_synchronised)

@@ -109,9 +109,7 @@ class Link(BitModel, CalibratesItself):
         samples = self.on_air(self.uncoded.modulate(sent.subcarriers), lambda: self._pilot_of(sent))
         if tap == "transmitter":
             return samples
-        return self.front_end.amplify(
-            self.front_end.impair(samples, self.grid.framing, is_synchronised=True)
-        )
+        return self.front_end.synchronised(samples)
 
     def _pilot_of(self, sent: Transmission) -> Tensor:
         return self.pilot() if sent.pilot is None else self.uncoded.modulate(sent.pilot)
