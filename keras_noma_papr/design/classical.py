@@ -7,11 +7,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
 from tqdm import tqdm
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.design.rates import orders_for
+from keras_noma_papr.design.grid_search import Family, Point
+from keras_noma_papr.design.rates import code_rate_for, orders_for
 from keras_noma_papr.evaluation.handset_power import power_reduction, saturated_power_dbm
 from keras_noma_papr.evaluation.limits import ACPRLimit, HeldMeter, backoff_for_acpr, least_backoff
 from keras_noma_papr.evaluation.running import check_ofdm_link, compiled
@@ -19,6 +21,7 @@ from keras_noma_papr.evaluation.screened_blocks import BATCH_SIZE
 from keras_noma_papr.evaluation.snr_search import snr_for_ber, snr_for_rate
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.units import from_db
+from keras_noma_papr.transmitters.constellations import PowerDomain
 from keras_noma_papr.waveforms import (
     ActiveConstellationExtension,
     ClipAndFilter,
@@ -31,13 +34,11 @@ from keras_noma_papr.waveforms import (
 )
 
 L = TypeVar("L", bound=Link)
+Start = tuple[Family, Point]
 
 # The effort for each candidate. The duration is in seconds.
 SEARCH_BITS, SPECTRUM_BITS, SEARCH_SLOTS, SEARCH_DURATION = 2**17, 2**16, 60, 0.002
 OUTAGE = 0.1
-
-# Less than this is within the noise of a measurement, and not worth a further step.
-LEAST_GAIN_DB = 0.01
 
 # The values that a search tries, for an error rate and for an information rate.
 FOR_BER = {
@@ -57,6 +58,8 @@ TAPER_FACTORS: dict[type, int] = {ExtendedSpread: 1, OffsetSpread: 4}
 OTHER_FAMILIES = (ActiveConstellationExtension, MuLawCompanding)
 MOST_OTHER_PASSES = 64  # ACE has converged by then
 
+# For NOMA, each user's power over that of the next weaker one.
+POWER_RATIOS = (0.02, 0.04, 0.07, 0.1, 0.14, 0.2, 0.27, 0.36, 0.5, 0.7)
 # An extension must leave the code some redundancy.
 HIGHEST_CODE_RATE = 0.96
 
@@ -66,28 +69,14 @@ CLOSE_DB = 0.7
 
 @dataclasses.dataclass(frozen=True)
 class Candidate:
+    """A waveform, and what else it sets in a link: its QAM, or the users' power shares."""
+
     waveform: Waveform
-    bits_per_symbol: int
+    bits_per_symbol: int | None = None
+    constellation: PowerDomain | None = None
 
-
-@dataclasses.dataclass(frozen=True)
-class Family:
-    """The candidates on a grid. `make` takes one value from each of the `axes`."""
-
-    make: Callable[..., Candidate]
-    axes: Sequence[Sequence[Any]]
-
-    def at(self, point: tuple[int, ...]) -> Candidate | None:
-        pairs = list(zip(point, self.axes, strict=True))
-        is_inside = all(0 <= index < len(axis) for index, axis in pairs)
-        return self.make(*(axis[index] for index, axis in pairs)) if is_inside else None
-
-    @property
-    def middle(self) -> tuple[int, ...]:
-        return tuple(len(axis) // 2 for axis in self.axes)
-
-
-Start = tuple[Family, tuple[int, ...]]
+    def link(self, like: L) -> L:
+        return like.replace(**{key: x for key, x in vars(self).items() if x is not None})
 
 
 def tune_classical(
@@ -95,7 +84,7 @@ def tune_classical(
     acpr_db: float | None = None,
     ber: float = 1e-3,
     *,
-    rate: float | None = None,
+    rate: Any = None,
     aclr_db: float | None = None,
     families: Sequence[type[Waveform]] | None = None,
     tapers: Sequence[float] | None = None,
@@ -113,7 +102,8 @@ def tune_classical(
         rate: In place of `ber`, a bit-wise mutual information in bits per channel use, which a
             slot in fading must reach nine times in ten. The search then also covers the
             `extensions` and the constellation, and also starts from hard limiting, which mild
-            clipping never leads to.
+            clipping never leads to. On a NOMA link, give a rate for each user; the search is then
+            over the power shares of Gray superposition.
         aclr_db: In place of `acpr_db`, for a handset's slot: all its limits, with this ACLR.
         families: The classes to search, by default all that suit the goal. `DFTSpread`, or for a
             rate `ExtendedSpread` and `OffsetSpread`, are clipped and filtered.
@@ -130,11 +120,13 @@ def tune_classical(
     if not set(families) <= set(known):
         what = f"among {[own.__name__ for own in known]}, of which the spread ones are clipped"
         raise ValueError(checks.expected("families", what, families))
-    given = {"clipping_ratios_db": clipping_ratios_db, "tapers": tapers, "passes": passes}
-    given |= {
-        "extensions": checks.one_of("extensions", extensions, [None])
-        if rate is None
-        else extensions
+    if rate is None:
+        checks.one_of("extensions", extensions, [None])
+    given = {
+        "clipping_ratios_db": clipping_ratios_db,
+        "tapers": tapers,
+        "passes": passes,
+        "extensions": extensions,
     }
     axes = [
         checks.sequence(name, default if given[name] is None else given[name], "a list of values")
@@ -148,23 +140,23 @@ def tune_classical(
         if candidate is None:
             return math.inf
         bar.update()
-        own = _link_of(bare, candidate)
+        own = candidate.link(bare)
         own.compile(jit_compile=False)  # XLA would take far longer than the short run itself
         return _snr_db(own, find_backoff(own, True), ber, rate)
 
     starts = (
-        _starts_for_ber(bare, axes, families)
+        _starts_for_ber(axes, families)
         if rate is None
         else _starts_for_rate(bare, axes, families, rate)
     )
     with bar:
         least_db = min(snr_db(family.at(point)) for family, point in starts)
         close = [(own, at) for own, at in starts if snr_db(own.at(at)) <= least_db + CLOSE_DB]
-        best = min((_descend(*start, snr_db) for start in close), key=snr_db)
+        best = min((family.descend(point, snr_db) for family, point in close), key=snr_db)
     if math.isinf(snr_db(best)):
         goal = f"ber={ber}" if rate is None else f"rate={rate}"
         raise ValueError(f"No waveform tried reaches {goal} within the limits on this link.")
-    winner = _link_of(bare, best)
+    winner = best.link(bare)
     winner.input_backoff_db = find_backoff(winner, False)
     return winner
 
@@ -203,58 +195,46 @@ def _reduced(family: type, ratio_db: float, passes: int, base: Waveform) -> Wave
     return kind(ratio_db, passes, base)
 
 
-def _starts_for_ber(link: Link, axes: list[Any], kinds: Sequence[type]) -> list[Start]:
+def _starts_for_ber(axes: list[Any], kinds: Sequence[type]) -> list[Start]:
     def make(kind: type, ratio_db: float, taper: float, passes: int) -> Candidate:
-        return Candidate(_reduced(kind, ratio_db, passes, DFTSpread(taper)), link.bits_per_symbol)
+        return Candidate(_reduced(kind, ratio_db, passes, DFTSpread(taper)))
 
     families = [Family(functools.partial(make, kind), axes) for kind in kinds]
     return [(family, family.middle) for family in families]
 
 
-def _starts_for_rate(
-    link: Link, axes: list[Any], kinds: Sequence[type], rate: float
-) -> list[Start]:
+def _starts_for_rate(link: Link, axes: list[Any], kinds: Sequence[type], rate: Any) -> list[Start]:
     def make(
-        kind: Any, bits: int, ratio_db: float, taper: float, passes: int, extension: float
+        kind: Any, ratio_db: float, taper: float, passes: int, extension: float, mapping: dict
     ) -> Candidate:
         spread = kind if kind in TAPER_FACTORS else ExtendedSpread
         base = spread(extension, round(taper * TAPER_FACTORS[spread], 6))
-        return Candidate(_reduced(kind, ratio_db, passes, base), bits)
+        return Candidate(_reduced(kind, ratio_db, passes, base), **mapping)
 
     starts: list[Start] = []
-    for kind, (bits, code_rate) in itertools.product(kinds, orders_for(link, rate).items()):
+    for kind, (mappings, code_rate) in itertools.product(kinds, _mappings(link, rate)):
         extensions = [own for own in axes[-1] if code_rate <= HIGHEST_CODE_RATE * (1 - own)]
         counts = [n for n in axes[2] if kind in TAPER_FACTORS or n <= MOST_OTHER_PASSES] or axes[2]
-        family = Family(functools.partial(make, kind, bits), [*axes[:2], counts, extensions])
-        ratio, taper, passes, extension = family.middle
-        starts.append((family, (ratio, taper // 2, passes // 2, extension)))
-        if bits == 2 and kind in TAPER_FACTORS:  # a limiter does only their envelope little harm
-            starts.append((family, (0, taper, passes, max(0, len(extensions) - 2))))
+        family = Family(functools.partial(make, kind), [*axes[:2], counts, extensions, mappings])
+        ratio, taper, passes, extension, mapping = family.middle
+        starts.append((family, (ratio, taper // 2, passes // 2, extension, mapping)))
+        # A limiter does little harm only to an envelope that is close to that of QPSK.
+        if mappings[0].get("bits_per_symbol", 2) == 2 and kind in TAPER_FACTORS:
+            starts.append((family, (0, taper, passes, max(0, len(extensions) - 2), mapping)))
     return starts
 
 
-def _descend(family: Family, best: tuple[int, ...], snr_db: Callable[[Any], float]) -> Any:
-    while math.isinf(snr_db(family.at(best))) and best[0] + 1 < len(family.axes[0]):
-        best = (best[0] + 1, *best[1:])  # less clipping, until the error floor is gone
-    previous = None
-    while best != previous:
-        previous = best
-        for axis, step in itertools.product(range(len(best)), (-1, 1)):
-            while True:
-                other = (*best[:axis], best[axis] + step, *best[axis + 1 :])
-                if not snr_db(family.at(other)) < snr_db(family.at(best)) - LEAST_GAIN_DB:
-                    break
-                best = other
-    return family.at(best)
+def _mappings(link: Link, rate: Any) -> list[tuple[list[dict[str, Any]], float]]:
+    """For each QAM, or for NOMA: the constellations to search, and the code rate they need."""
+    if (num_users := len(link.receivers)) == 1:
+        return [([{"bits_per_symbol": bits}], own) for bits, own in orders_for(link, rate).items()]
+    powers = np.power.outer(POWER_RATIOS, range(num_users)[::-1])
+    shares = (powers / powers.sum(axis=1, keepdims=True)).round(6).tolist()
+    mappings = [{"constellation": PowerDomain(tuple(own))} for own in shares]
+    return [(mappings, code_rate_for(link, rate))]
 
 
-def _link_of(like: L, candidate: Candidate) -> L:
-    is_same = candidate.bits_per_symbol == like.bits_per_symbol
-    order = {} if is_same else {"bits_per_symbol": candidate.bits_per_symbol}
-    return like.replace(waveform=candidate.waveform, **order)
-
-
-def _snr_db(link: Link, backoff_db: float, ber: float, rate: float | None) -> float:
+def _snr_db(link: Link, backoff_db: float, ber: float, rate: Any) -> float:
     if math.isinf(backoff_db):
         return math.inf
     link.input_backoff_db = backoff_db

@@ -11,10 +11,11 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor, read
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulator import Simulator
+from keras_noma_papr.evaluation.snr_search import user_rates
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.links.ofdm_link import OFDMLink
 from keras_noma_papr.ops.iq import squared_magnitude
-from keras_noma_papr.ops.units import to_db
+from keras_noma_papr.ops.units import from_db, to_db
 from keras_noma_papr.transmitters.records import BitLayout
 from keras_noma_papr.waveforms import LearnedWaveform, PlainOFDM
 
@@ -32,13 +33,23 @@ LOG_SCALES = np.linspace(-3, 7.5, 71)
 CALIBRATION_BITS = 2**19
 
 
+def code_rate_for(link: Link, rate: Any) -> float:
+    """The highest code rate that any user needs for its information rate."""
+    return float(np.max(user_rates(link, rate) / link.user_rates))
+
+
+def shannon_snr_db(link: Link, rate: Any) -> float:
+    """The least `snr_db` of the first user at which superposition coding carries these rates."""
+    snr_db, power = np.ravel(link.snr_db), 0.0
+    for own, noise in zip(user_rates(link, rate), from_db(snr_db[0] - snr_db), strict=True):
+        power += (2**own - 1) * (power + noise)  # the stronger users' signals count as noise
+    return float(to_db(power / link.amplifier.saturation**2))
+
+
 def orders_for(link: Any, rate: float) -> dict[int, float]:
     """The bits per QAM symbol that are worth trying for `rate`, each with its code rate."""
-    checks.instance("link", link, OFDMLink, "an OFDMLink, to design for a `rate`")
-    if link.code is not None:
-        what = "one without a code, such as `link.replace(code=None)`"
-        raise ValueError(checks.expected("link", what, link.code))
-    needed = checks.positive("rate", rate) * link.bits_per_symbol / link.rate
+    checks.instance("link", link, OFDMLink, "an OFDMLink, to choose a constellation for a `rate`")
+    needed = code_rate_for(link, rate) * link.bits_per_symbol
     orders = {bits: needed / bits for bits in range(2, MOST_BITS + 1, 2) if bits > needed}
     if not orders:
         raise ValueError(checks.expected("rate", f"below {MOST_BITS * rate / needed:.3g}", rate))
@@ -46,13 +57,13 @@ def orders_for(link: Any, rate: float) -> dict[int, float]:
     return {n: own for n, own in orders.items() if n == fewest or own >= LOWEST_CODE_RATE}
 
 
-def sized_for(link: Any, rate: float, acpr_db: float) -> Any:
+def sized_for(link: Any, rate: Any, acpr_db: float) -> Any:
     """An untrained link like this one, with the constellation and the extension for `rate`.
 
-    A waveform that already has an extension keeps it, and its link is returned as it is.
+    A link with several users, or whose waveform already has an extension, is returned as it is.
     """
     waveform = checks.instance("link.waveform", link.waveform, LearnedWaveform, "a LearnedWaveform")
-    if not waveform.extension:
+    if isinstance(link, OFDMLink) and not waveform.extension:
         bare = link.replace(waveform=PlainOFDM())
         shares = {bits: own / HIGHEST_CODE_RATE for bits, own in orders_for(bare, rate).items()}
         bits = min((n for n in shares if shares[n] <= 1 - LEAST_EXTENSION), default=max(shares))
@@ -61,8 +72,9 @@ def sized_for(link: Any, rate: float, acpr_db: float) -> Any:
         extension = max(LEAST_EXTENSION, min(best, MOST_EXTENSION, 1 - shares[bits]))
         waveform = dataclasses.replace(waveform, extension=round(extension, 3))
         link = bare.replace(waveform=waveform, bits_per_symbol=bits)
-    orders_for(link, rate)
-    checks.number("rate", rate, 0, link.rate)
+    if code_rate_for(link, rate) > 1:
+        what = f"below the link's {link.user_rates.round(3).tolist()} bits per channel use"
+        raise ValueError(checks.expected("rate", what, rate))
     return link
 
 

@@ -4,6 +4,8 @@ import dataclasses
 import math
 from typing import Any
 
+import numpy as np
+
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation.limits import ACPRLimit, Limit, Meter, OutputBackOffLimit, PAPRLimit
 from keras_noma_papr.evaluation.operating_points import OperatingPoints, goal_of, operating_point
@@ -23,7 +25,7 @@ class Specification:
         output_backoff_db: The output back-off, if it is limited.
         ber: The bit error rate to design for, without a code.
         rate: In its place, the bit-wise mutual information in bits per channel use. That is the
-            information rate of the link with a good code.
+            information rate of the link with a good code. For NOMA, give one for each user.
 
     >>> Specification(acpr_db=-45).check(OFDMLink(input_backoff_db=6), num_bits=10_000).missed
     ('acpr_db',)
@@ -33,14 +35,17 @@ class Specification:
     papr_db: float | None = None
     output_backoff_db: float | None = None
     ber: float = 1e-3
-    rate: float | None = None
+    rate: Any = None
 
     def __post_init__(self) -> None:
         checks.acpr("acpr_db", self.acpr_db)
         checks.number("ber", self.ber, 1e-6, 0.1)
-        for name in ("papr_db", "output_backoff_db", "rate"):
-            if getattr(self, name) is not None:
-                checks.positive(name, getattr(self, name))
+        for name in ("papr_db", "output_backoff_db"):
+            checks.optional_positive(name, getattr(self, name))
+        if np.ndim(self.rate):
+            object.__setattr__(self, "rate", tuple(checks.positive("rate", x) for x in self.rate))
+        else:
+            checks.optional_positive("rate", self.rate)
 
     @property
     def limits(self) -> list[Limit]:

@@ -1,10 +1,15 @@
+import functools
 from typing import Any
 
 import keras
 import numpy as np
+from keras import ops
 
+from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.callbacks.adaptive_multipliers import AdaptiveMultipliers
 from keras_noma_papr.design.specification import Specification
+from keras_noma_papr.ops.qam import bit_cross_entropies
+from keras_noma_papr.transmitters.records import BitLayout
 
 # The share of training in which the back-off stays at its start and the ACPR limit closes in.
 # Let go at once, the back-off would rise until a nearly linear waveform met the limit, and stay.
@@ -17,6 +22,20 @@ SNR_REACH_DB = 10.0
 
 # For a rate, the SNR moves this much per step and per bit a channel use that is missing.
 SNR_DB_PER_BIT = 0.05
+# Likewise the logarithm of a user's loss weight, per bit that it misses more than the others.
+LOG_WEIGHT_PER_BIT = 0.02
+
+
+def cross_entropy_metrics(layout: BitLayout) -> list[keras.Metric]:
+    """Each user's nats per bit, from which `Steering` knows its information rate."""
+
+    def nats(user: int, bits: Tensor, logits: Tensor) -> Tensor:
+        return ops.mean(layout.by_user(bit_cross_entropies(bits, logits))[user], axis=-1)
+
+    return [
+        keras.metrics.MeanMetricWrapper(functools.partial(nats, user), f"nats_{user}")
+        for user in range(len(layout.bits_per_user))
+    ]
 
 
 class Steering(AdaptiveMultipliers):
@@ -43,7 +62,8 @@ class Steering(AdaptiveMultipliers):
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         super().on_epoch_begin(epoch, logs)
-        self._epoch, self._errors = epoch, 0.0
+        self._epoch = epoch
+        self._totals: Any = 0.0
 
     def update(self, model: keras.Model, steps: int, logs: Any) -> None:
         progress = (self._epoch + self._updated_at / self.params["steps"]) / self.params["epochs"]
@@ -52,16 +72,23 @@ class Steering(AdaptiveMultipliers):
             model.back_off.level_db.assign(self.backoff_db)
         super().update(model, steps, logs)
 
-        # Keras logs the epoch's mean so far.
-        errors = float(logs["binary_crossentropy" if self.rate else "ber"]) * self._updated_at
-        latest, self._errors = (errors - self._errors) / steps, errors
         if self.rate:
-            slope = SNR_DB_PER_BIT * (self.rate - model.rate * (1 - latest / np.log(2)))
+            nats = self._latest([logs[f"nats_{n}"] for n in range(len(model.receivers))], steps)
+            missing = np.subtract(self.rate, model.user_rates * (1 - nats / np.log(2)))
+            slope = SNR_DB_PER_BIT * missing.mean()
+            if len(missing) > 1:
+                weights = model.user_weights * np.exp(steps * LOG_WEIGHT_PER_BIT * missing)
+                model.user_weights = weights / weights.sum()
         else:
-            slope = SNR_DB_PER_STEP * min(latest / self.ber - 1, 3)
+            slope = SNR_DB_PER_STEP * min(self._latest(logs["ber"], steps) / self.ber - 1, 3)
         first = np.max(model.snr_db)
         change = min(steps * slope, self.highest_snr_db - first)
         model.snr_db = model.channel.at_first_users(first + change).tolist()
+
+    def _latest(self, means: Any, steps: int) -> Any:
+        """The mean over the last steps, from the epoch's mean so far, which Keras logs."""
+        before, self._totals = self._totals, np.array(means, float) * self._updated_at
+        return (self._totals - before) / steps
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         super().on_epoch_end(epoch, logs)

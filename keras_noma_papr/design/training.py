@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 import keras
 
 from keras_noma_papr import checks
-from keras_noma_papr.design.rates import calibrate_logits, sized_for
+from keras_noma_papr.design.rates import calibrate_logits, shannon_snr_db, sized_for
 from keras_noma_papr.design.specification import CHECK_BITS, Specification
-from keras_noma_papr.design.steering import Steering
+from keras_noma_papr.design.steering import Steering, cross_entropy_metrics
 from keras_noma_papr.design.trainer import cosine_rate, divide_steps, train
 from keras_noma_papr.evaluation.limits import (
     ACLRLimit,
@@ -69,7 +69,8 @@ def train_to_specification(
 
     For a specification with a `rate`, the SNR follows the bit-wise mutual information instead, and
     the logits are calibrated at the end. The constellation and the number of symbols are chosen
-    too, unless the link's `LearnedWaveform` has an `extension`.
+    too, unless the link's `LearnedWaveform` has an `extension`. A NOMA link keeps its sizes and
+    its logits' scale, and its `user_weights` adapt until all users have their rates at one SNR.
 
     Args:
         link: A link with a learned waveform. It is left as it is, and its back-off, SNR and
@@ -100,7 +101,7 @@ def train_to_specification(
     aim = specification.acpr_db - steering.margin_db
     if math.isfinite(backoff_db := backoff_for_acpr(designed, aim, num_examples=examples)):
         designed.input_backoff_db = max(backoff_db, student.input_backoff_db - BELOW_TRAINED_DB)
-    if specification.rate:
+    if specification.rate and isinstance(designed, OFDMLink):
         calibrate_logits(designed)
     verdict = specification.check(designed, num_bits=check_bits)
     if math.isfinite(verdict.snr_db):
@@ -193,7 +194,7 @@ def steer(
         cosine_rate(peak, steps - warmup, 0.003, warmup), global_clipnorm=0.2
     )
     student.back_off.level_db.trainable = True
-    metrics = [*student.default_metrics(), keras.metrics.BinaryCrossentropy(from_logits=True)]
+    metrics = [*student.default_metrics(), *cross_entropy_metrics(student.layout)]
     student.compile(optimizer, metrics=metrics, steps_per_execution=STEPS_PER_EXECUTION)
     train(student, *schedule, batch_size, callbacks=callbacks, **options)
 
@@ -209,8 +210,7 @@ def start_steering(
         raise ValueError(checks.expected("acpr_db", what, specification.acpr_db))
     link.input_backoff_db = backoff_db
     if specification.rate:
-        least = (2**specification.rate - 1) / link.amplifier.saturation**2
-        snr_db = float(to_db(least)) + ABOVE_SHANNON_DB
+        snr_db = shannon_snr_db(link, specification.rate) + ABOVE_SHANNON_DB
     else:
         snr_db = snr_for_ber(link, 0.02, min_errors=200, progress=False)
     if math.isinf(snr_db):

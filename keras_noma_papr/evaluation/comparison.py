@@ -24,7 +24,7 @@ def compare(
     acpr_db: float | None = None,
     ber: float = 1e-3,
     *,
-    rate: float | None = None,
+    rate: Any = None,
     papr_examples: int = 50_000,
     seed: int = 0,
     progress: bool = True,
@@ -35,7 +35,7 @@ def compare(
         links: Links by name. A bare waveform is put on the paper's link.
         acpr_db: With `None`, each link is measured at its own back-off.
         ber: The error rate for which to find the peak SNR. It is `inf` where there is a floor.
-        rate: In place of `ber`, the bit-wise mutual information in bits per channel use.
+        rate: In place of `ber`, the bit-wise mutual information, as in `snr_for_rate`.
         papr_examples: The number of symbols for the PAPR, at least 1,000.
 
     >>> table = compare({"OFDM": PlainOFDM(), "spread": DFTSpread()}, -28.24, progress=False)

@@ -192,10 +192,9 @@ def error_rates(
 def _figures_of(
     link: Link, snr_db: np.ndarray, bler: np.ndarray, interval: np.ndarray
 ) -> dict[str, Any]:
-    user_rates = link.rate * np.array(link.layout.bits_per_user) / link.num_bits
     figures = {
-        "throughput": (1 - bler) @ user_rates,
-        "throughput_interval": user_rates @ (1 - interval[..., ::-1]),
+        "throughput": (1 - bler) @ link.user_rates,
+        "throughput_interval": link.user_rates @ (1 - interval[..., ::-1]),
     }
     if link.grid is not None:
         spacing = link.subcarrier_spacing

@@ -13,6 +13,7 @@ from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulator import Simulator
 from keras_noma_papr.links.link import Link
+from keras_noma_papr.ops.qam import bit_cross_entropies
 from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.transmitters.records import BitLayout
 
@@ -76,7 +77,7 @@ def achievable_rates(
 
 
 def _cross_entropies(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
-    nats = ops.softplus(logits * (1 - 2 * ops.cast(bits, "float32")))
+    nats = bit_cross_entropies(bits, logits)
     return ops.stack([ops.sum(own, axis=1) for own in layout.by_user(nats)])
 
 

@@ -46,7 +46,7 @@ class OperatingPoints(Result):
     peak_snr_db: Column
     total_degradation_db: Column = None
     ber: float | None
-    information_rate: float | None = None
+    information_rate: float | tuple[float, ...] | None = None
     rate: Column = None
     needs: tuple[str, ...] | None = None
     missed: tuple[str, ...] | None = None
@@ -67,6 +67,8 @@ class OperatingPoints(Result):
         for key in ("missed",) if self.waveform else ("missed", "needs"):  # they span all rows
             if key in columns:
                 columns[key] = " ".join(columns[key])
+        if isinstance(self.information_rate, tuple):  # one for each user, and not for each row
+            columns["information_rate"] = ", ".join(map(str, self.information_rate))
         if np.array_equal(self.snr_db, self.peak_snr_db):
             del columns["snr_db"]
         return columns
@@ -80,7 +82,7 @@ class OperatingPoints(Result):
     def __repr__(self) -> str:
         if self.missed is None:
             return super().__repr__()
-        goal = f"BER {self.ber:g}" if self.ber else f"a rate of {self.information_rate:g}"
+        goal = f"BER {self.ber:g}" if self.ber else f"a rate of {self.information_rate}"
         outcome = f"MISSED {', '.join(self.missed)}" if self.missed else "Met"
         return (
             f"{outcome}: ACPR {self.acpr_db:.2f} dB, back-off {self.input_backoff_db:.2f} dB in "
@@ -89,8 +91,9 @@ class OperatingPoints(Result):
         )
 
 
-def goal_of(ber: float, rate: float | None) -> dict[str, Any]:
+def goal_of(ber: float, rate: Any) -> dict[str, Any]:
     """The fields that say what the SNRs are for."""
+    rate = tuple(rate) if np.ndim(rate) else rate
     return {"ber": ber if rate is None else None, "information_rate": rate}
 
 
@@ -98,7 +101,7 @@ def operating_point(
     meter: Meter,
     where: float | Sequence[Limit],
     ber: float,
-    rate: float | None = None,
+    rate: Any = None,
     **options: Any,
 ) -> dict[str, float]:
     """The figures at an input back-off, or at the least one that meets some limits.

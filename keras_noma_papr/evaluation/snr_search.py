@@ -99,6 +99,18 @@ def snr_for_bler(link: Any, bler: float = 0.1, *, min_errors: int = 400, **optio
     return snr_for_ber(link, bler, rate="bler", min_errors=min_errors, **options)
 
 
+def user_rates(link: Link, rate: Any) -> np.ndarray:
+    """One checked information rate for each user of a link, which must have no code."""
+    if checks.instance("link", link, Link, "a link").code:
+        what = "one without a code, such as `link.replace(code=None)`"
+        raise ValueError(checks.expected("link", what, link.code))
+    rates = [checks.positive("rate", own) for own in np.ravel(rate)]
+    num_users = len(link.layout.bits_per_user)
+    if len(rates) not in (1, num_users):
+        raise ValueError(checks.expected("rate", "one number, or one per user", rate))
+    return np.broadcast_to(rates, num_users)
+
+
 def snr_for_rate(
     link: Link,
     rate: Any,
@@ -120,12 +132,7 @@ def snr_for_rate(
     >>> round(snr_for_rate(link, 1.0, 2000), 1)  # the known limit for QPSK at rate 1/2
     0.2
     """
-    if checks.instance("link", link, Link, "a link").code:
-        what = "one without a code, such as `link.replace(code=None)`"
-        raise ValueError(checks.expected("link", what, link.code))
-    wanted = np.array([checks.positive("rate", own) for own in np.ravel(rate)])
-    if len(wanted) not in (1, len(link.layout.bits_per_user)):
-        raise ValueError(checks.expected("rate", "one number, or one per user", rate))
+    wanted = user_rates(link, rate)
     count = num_examples or max(BLOCKS_PER_POINT, RATE_BITS // link.num_bits)
 
     def crossing(points: np.ndarray, count: int, outage: float | None) -> float:

@@ -295,6 +295,11 @@ class Link(BitModel, CalibratesItself):
         return share * useful / self.grid.num_channel_uses
 
     @property
+    def user_rates(self) -> np.ndarray:
+        """Each user's part of `rate`."""
+        return self.rate * np.array(self.layout.bits_per_user) / self.num_bits
+
+    @property
     def num_simulated_samples(self) -> int:
         """About the most time samples that one example takes on its way to the logits."""
         if self.grid is None or not self.grid.slot:

@@ -33,6 +33,11 @@ def wrong_bits(bits: Tensor, logits: Tensor) -> Tensor:
     return ops.where(ops.isnan(logits), logits, ops.abs(bits - ops.cast(logits > 0, "float32")))
 
 
+def bit_cross_entropies(bits: Tensor, logits: Tensor) -> Tensor:
+    """`-log p(bit)` in nats, for each bit of any dtype and its logit."""
+    return ops.softplus(logits * (1 - 2 * ops.cast(bits, "float32")))
+
+
 def checked_noise_power(noise_power: Tensor, name: str = "noise_power") -> Tensor:
     """A noise power as float32, with negative ones refused."""
     noise_power = ops.cast(ops.convert_to_tensor(noise_power), "float32")

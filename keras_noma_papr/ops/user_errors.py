@@ -13,7 +13,7 @@ from keras_noma_papr.ops.messages import (
     messages_to_bits,
     user_rows,
 )
-from keras_noma_papr.ops.qam import checked_bits, wrong_bits
+from keras_noma_papr.ops.qam import bit_cross_entropies, checked_bits, wrong_bits
 
 Sizes = Sequence[int] | None
 
@@ -22,7 +22,7 @@ def cross_entropies(y_true: Tensor, logits: Tensor, bits_per_user: Sizes) -> lis
     """For each user, the nats per message `[...]`. With bit logits, the sum over its bits."""
     if not are_of_messages(y_true, logits):
         bits, sizes = _bits(y_true, logits, bits_per_user)
-        users = zip(user_rows(ops.softplus(logits * (1 - 2 * bits)), sizes), sizes, strict=True)
+        users = zip(user_rows(bit_cross_entropies(bits, logits), sizes), sizes, strict=True)
         return [size * ops.mean(own, axis=-1) for own, size in users]
     scores, chosen = _scores(y_true, logits, bits_per_user)
     largest = ops.stop_gradient(ops.max(scores, axis=0))

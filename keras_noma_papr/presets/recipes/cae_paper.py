@@ -1,5 +1,7 @@
 """The autoencoders of Huleihel et al., trained for the CAE's column of their Table II."""
 
+from typing import Any
+
 import keras
 
 from keras_noma_papr.callbacks.gradual_loss_scheduler import GradualLossScheduler
@@ -11,6 +13,9 @@ from keras_noma_papr.losses.papr import PAPRLoss
 from keras_noma_papr.losses.symbol_mse import SymbolMSELoss
 from keras_noma_papr.runs.run_folder import RunFolder
 from keras_noma_papr.waveforms.autoencoders import ConvolutionalAutoencoder, DenseAutoencoder
+
+PAPER_EPOCHS = 160
+PAPER_STEPS_PER_EPOCH = 4375
 
 
 def train_autoencoder(
@@ -38,4 +43,13 @@ def train_autoencoder(
     return link
 
 
-RECIPES = {"cae-paper": lambda run: train_autoencoder(run, "cae", ConvolutionalAutoencoder())}
+def train_as_published(run: RunFolder, name: str = "cae", **options: Any) -> OFDMLink:
+    """Table I's layers, loss weights and learning rate, for the paper's 700,000 steps."""
+    waveform = ConvolutionalAutoencoder(as_published=True)
+    return train_autoencoder(run, name, waveform, PAPER_EPOCHS, PAPER_STEPS_PER_EPOCH, **options)
+
+
+RECIPES = {
+    "cae-paper": lambda run: train_autoencoder(run, "cae", ConvolutionalAutoencoder()),
+    "cae-as-published": train_as_published,
+}
