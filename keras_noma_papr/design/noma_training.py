@@ -32,13 +32,33 @@ def train_noma(
 ) -> NOMALink:
     """Fits `link` on fresh bits, with Adam and a cosine decay, and returns it.
 
+    In fading, an untrained detector would lead the codebook to a poor optimum. So if both learn,
+    the codebook first trains against `ExactMAP()`, and then the detectors train on it.
+
     Args:
-        steps: In all, divided over the epochs.
+        steps: Divided over the epochs. In fading, each of the two stages takes so many.
         run: If given, training resumes from its folder `name`.
         options: Passed on to `fit`, such as `callbacks` and `verbose`.
     """
-    schedule = compile_for(link, steps, epochs, learning_rate)
-    train(link, *schedule, batch_size, run=run, name=name, **options)
+
+    def fit(own: NOMALink, stage: str) -> None:
+        schedule = compile_for(own, steps, epochs, learning_rate)
+        train(own, *schedule, batch_size, run=run, name=stage, **options)
+
+    has_learned_detectors = any(own.trainable_weights for own in link.learned_parts()["detector"])
+    if link.fading is None or not (has_learned_detectors and link.encoder.trainable_weights):
+        fit(link, name)
+        return link
+    exact = link.replace(detector=ExactMAP())
+    fit(exact, f"{name}_codebook")
+    link.encoder.set_weights(exact.encoder.get_weights())
+    link.user_weights = exact.user_weights
+    link.encoder.trainable = False
+    try:
+        fit(link, name)
+    finally:
+        link.encoder.trainable = True
+        link.compile()  # the optimiser knows only the detectors' weights
     return link
 
 

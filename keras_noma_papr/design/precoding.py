@@ -13,6 +13,7 @@ from keras_noma_papr.configurable import register
 from keras_noma_papr.design.trainer import cosine_rate, divide_steps, train
 from keras_noma_papr.evaluation.limits import Limit, least_backoff
 from keras_noma_papr.evaluation.precoding import PrecodingMeter
+from keras_noma_papr.evaluation.roots import least_passing
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.layers import FITRA, LearnedPrecoder, NullSpaceClipping
 from keras_noma_papr.layers.precoders.amplifier_aware import (
@@ -34,7 +35,7 @@ SETTINGS: dict[type, tuple[str, Sequence[float]]] = {
 }
 
 # The search over the power loss: its steps, and how closely it ends.
-LOSS_STEP_DB, LOSS_TOLERANCE_DB = 0.5, 0.02
+LOSS_STEP_DB, LOSS_TOLERANCE_DB = 1.0, 0.02
 
 STEPS_PER_EPOCH = 100
 
@@ -114,8 +115,6 @@ def _by_backoff(link: MIMOLink, limits: Limit, measure: Any) -> MIMOLink | None:
 
 
 def _by_power_loss(link: MIMOLink, limits: PrecodingLimits, measure: Any) -> MIMOLink | None:
-    from scipy.optimize import brentq
-
     budget = min(link.precoder.evm, limits.evm)
     own = link.replace(precoder=link.precoder.copy(evm=budget))
     # Imperfect CSI adds an error that the precoder cannot see, so it must spend that much less.
@@ -123,21 +122,16 @@ def _by_power_loss(link: MIMOLink, limits: PrecodingLimits, measure: Any) -> MIM
         budget = max(budget**2 - excess_power, LEAST_EVM**2) ** 0.5
         own = link.replace(precoder=link.precoder.copy(evm=budget))
 
-    @functools.cache
     def excess(loss_db: float) -> float:
         own.precoder.loss_db.assign(loss_db)  # normalisation and back-off cancel at any level
         return limits.excess_db(measure(own))
 
     with borrowed(own, 0):
-        near = own.precoder.power_loss_db
-        step = LOSS_STEP_DB if excess(near) > 0 else -LOSS_STEP_DB
-        while 0 <= near + step <= MOST_LOSS_DB and excess(near) * excess(near + step) > 0:
-            near, step = near + step, 2 * step
-        if 0 <= near + step <= MOST_LOSS_DB:
-            near = brentq(excess, near, near + step, xtol=LOSS_TOLERANCE_DB) + LOSS_TOLERANCE_DB
-        elif step > 0:
-            return None
-    return own.replace(precoder=own.precoder.copy(power_loss_db=near))
+        start_db, bounds = own.precoder.power_loss_db, (0, MOST_LOSS_DB)
+        loss_db = least_passing(excess, start_db, LOSS_STEP_DB, bounds, LOSS_TOLERANCE_DB)
+    if math.isinf(loss_db):
+        return None
+    return own.replace(precoder=own.precoder.copy(power_loss_db=loss_db))
 
 
 def train_precoder(

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation.counting import ErrorCounter, count_errors
-from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.evaluation.results import Result, user_columns
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulator import Simulator
 from keras_noma_papr.links.link import Link
@@ -81,9 +81,7 @@ class ErrorRates(Result):
         columns = {"snr_db": self.snr_db}
         if self.peak_snr_db is not None and not np.array_equal(self.snr_db, self.peak_snr_db):
             columns["peak_snr_db"] = self.peak_snr_db
-        if self.snr_db.ndim == 1:
-            return columns
-        return {f"{key}_{u}": own for key, x in columns.items() for u, own in enumerate(x.T)}
+        return columns if self.snr_db.ndim == 1 else user_columns(**columns)
 
     def columns(self) -> dict[str, Any]:
         columns = self._snr_columns() | {

@@ -1,7 +1,6 @@
-"""What rate a link's bit logits support, and what the channel allows."""
+"""What rate a link's bit logits support."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,11 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.evaluation.results import Result, user_columns
 from keras_noma_papr.evaluation.running import batches, borrowed
 from keras_noma_papr.evaluation.simulator import Simulator
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.qam import bit_cross_entropies
-from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.transmitters.records import BitLayout
 
 
@@ -27,9 +25,7 @@ class AchievableRates(Result):
     needs: tuple[str, ...]
 
     def columns(self) -> dict[str, Any]:
-        snr_db = self.snr_db.reshape(len(self.snr_db), -1)
-        fields = {"snr_db": snr_db, "rate": self.user_rate}
-        columns = {f"{key}_{u}": own for key, x in fields.items() for u, own in enumerate(x.T)}
+        columns = user_columns(snr_db=self.snr_db, rate=self.user_rate)
         return columns | {"needs": " ".join(self.needs)}
 
 
@@ -79,24 +75,3 @@ def achievable_rates(
 def _cross_entropies(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
     nats = bit_cross_entropies(bits, logits)
     return ops.stack([ops.sum(own, axis=1) for own in layout.by_user(nats)])
-
-
-def broadcast_capacity(snr_db: Sequence[float], power_shares: Any) -> np.ndarray:
-    """The Gaussian broadcast channel's capacity region, in bits per complex symbol.
-
-    Each set of shares `[..., users]` gives a point `[..., users]` on its boundary:
-    `log2(1 + p[u] / (1 / snr[u] + sum(p[:u])))`, with the best channel first.
-
-    >>> broadcast_capacity((15, 6), (0.2, 0.8)).round(2)
-    array([2.87, 1.47])
-    """
-    levels = [checks.number("snr_db", x) for x in checks.sequence("snr_db", snr_db, "one per user")]
-    shares = np.asarray(power_shares, float)
-    if levels != sorted(levels, reverse=True):
-        raise ValueError(checks.expected("snr_db", "in order, best channel first", snr_db))
-    is_split = shares.shape[-1:] == (len(levels),) and np.allclose(shares.sum(axis=-1), 1)
-    if not is_split or shares.min() < 0:
-        what = "one share per user, each at least 0, with sum 1"
-        raise ValueError(checks.expected("power_shares", what, power_shares))
-    interference = np.cumsum(shares, axis=-1) - shares
-    return np.log2(1 + shares / (from_db(-np.array(levels)) + interference))

@@ -10,6 +10,7 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.graph import find_layers
+from keras_noma_papr.evaluation.roots import least_passing
 from keras_noma_papr.evaluation.running import borrowed
 from keras_noma_papr.evaluation.signal_quality import Spectrum, spectrum
 from keras_noma_papr.evaluation.signal_source import SignalSource
@@ -31,7 +32,7 @@ from keras_noma_papr.ops.power import papr
 from keras_noma_papr.ops.units import from_db, to_db
 from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
 
-# The search starts at a usual back-off and walks in steps, since far ends may not be monotonic.
+# The search starts at a usual back-off.
 LOWEST_BACKOFF_DB, FIRST_BACKOFF_DB, HIGHEST_BACKOFF_DB, STEP_DB = -20.0, 4.0, 40.0, 4.0
 TOLERANCE_DB = 0.002
 NEAR_OWN_DB = (0.0, 0.25, 0.5, 1.0)
@@ -197,8 +198,6 @@ def least_backoff(meter: Meter, limits: Sequence[Limit]) -> float:
 
     A limit that does not apply to the link measures NaN, and is left out.
     """
-    from scipy.optimize import brentq
-
     link = meter.link
     layers = list(find_layers(link, BackOff)) if hasattr(link, "layers") else []
     if len(layers) != 1:
@@ -213,13 +212,9 @@ def least_backoff(meter: Meter, limits: Sequence[Limit]) -> float:
         fresh = dataclasses.replace(meter)
         return float(np.nanmax([limit.excess_db(fresh) for limit in limits]))
 
-    def walk(near: float, stride: float) -> float:
-        step = stride if excess(near) > 0 else -stride
-        while LOWEST_BACKOFF_DB <= near + step <= HIGHEST_BACKOFF_DB:
-            if excess(near) * excess(near + step) <= 0:
-                return float(brentq(excess, near, near + step, xtol=TOLERANCE_DB)) + TOLERANCE_DB
-            near += step
-        return math.inf if step > 0 else near
+    def walk(start_db: float, stride_db: float) -> float:
+        bounds = LOWEST_BACKOFF_DB, HIGHEST_BACKOFF_DB
+        return least_passing(excess, start_db, stride_db, bounds, TOLERANCE_DB)
 
     own_db = layers[0].db
     with borrowed(link, 0):

@@ -1,7 +1,6 @@
 """3GPP's figure of merit for an uplink waveform."""
 
 import dataclasses
-import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +11,7 @@ from tqdm import tqdm
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation.handset_power import power_reduction, saturated_power_dbm
 from keras_noma_papr.evaluation.results import Result
+from keras_noma_papr.evaluation.roots import least_passing
 from keras_noma_papr.evaluation.screened_blocks import screened_bler
 from keras_noma_papr.layers.amplifiers.reference import reference_amplifier
 from keras_noma_papr.layers.channels.sionna_channel import SionnaChannel
@@ -211,22 +211,15 @@ def _received_snr_db(
 ) -> float:
     """`snr_for_bler` on the same slots and noise at each SNR, and in as few SNRs as possible."""
 
-    @functools.cache
-    def excess(snr_db: float, count: int) -> float:
-        found = screened_bler(link, codec_for(code, link.layout), snr_db - power_db, count, seed)
-        return math.log(max(found, 0.5 / count) / bler)
+    def crossing(start_db: float, stride_db: float, count: int) -> float:
+        def excess(snr_db: float) -> float:
+            found = screened_bler(link, codec, snr_db - power_db, count, seed)
+            return math.log(max(found, 0.5 / count) / bler)
 
-    def crossing(near: float, step: float, count: int) -> float:
-        step = step if excess(near, count) > 0 else -step
-        while LOWEST_SNR_DB <= near <= HIGHEST_SNR_DB:
-            first, second = excess(near, count), excess(near + step, count)
-            if (first > 0) != (second > 0):
-                return near + step * first / (first - second)
-            near += step
-        return math.inf
+        return least_passing(excess, start_db, stride_db, (LOWEST_SNR_DB, HIGHEST_SNR_DB))
 
+    codec = codec_for(code, link.layout)
     rough_count = max(math.ceil(count * ROUGH_SHARE), math.ceil(FEWEST_FAILURES / bler))
-    rough_db = crossing(
-        float(to_db(2 ** (link.rate * np.mean(code.code_rate)))), ROUGH_STEP_DB, rough_count
-    )
+    near_capacity_db = float(to_db(2 ** (link.rate * np.mean(code.code_rate))))
+    rough_db = crossing(near_capacity_db, ROUGH_STEP_DB, rough_count)
     return crossing(rough_db, FINE_STEP_DB, count) if math.isfinite(rough_db) else math.inf

@@ -62,6 +62,15 @@ class Result:
             self.table().map(_as_text).to_csv(draft, index=False)
 
 
+def user_columns(**fields: np.ndarray) -> dict[str, np.ndarray]:
+    """Arrays `[rows, users]` as one column for each user, such as `rate_0`."""
+    return {
+        f"{name}_{user}": column
+        for name, values in fields.items()
+        for user, column in enumerate(values.reshape(len(values), -1).T)
+    }
+
+
 def _as_text(cell: Any) -> Any:
     """Keeps a spreadsheet from running a name as a formula."""
     is_formula = isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r"))

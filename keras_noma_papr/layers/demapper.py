@@ -79,9 +79,8 @@ class QAMDemapper(Layer):
         powers = 1.0 if noise_power is None else noise_power
         powers = ops.broadcast_to(ops.maximum(powers, MIN_NOISE_POWER), shape)
         samples = ops.transpose(ops.reshape(symbols, (-1, 2)))
-        scores = log_likelihoods(
-            ops.convert_to_tensor(points), samples, ops.reshape(powers, (1, -1))
-        )
+        powers = ops.repeat(ops.reshape(powers, (1, -1)), 2, axis=0)
+        scores = log_likelihoods(ops.convert_to_tensor(points), samples, powers)
         logits = decided_bit_logits(scores, ops.max if noise_power is None else ops.logsumexp)
         return ops.reshape(ops.transpose(logits), (*shape[:-1], shape[-1] * size))
 

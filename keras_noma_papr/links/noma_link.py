@@ -8,7 +8,7 @@ from keras_noma_papr.links.channel import Channel
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.losses.weighted_user import UserWeights
 from keras_noma_papr.ops.messages import check_shares
-from keras_noma_papr.receivers.detectors import Detector, SICNet
+from keras_noma_papr.receivers.detectors import Detector, ExactMAP, SICNet
 from keras_noma_papr.transmitters.codes import LDPC
 from keras_noma_papr.transmitters.constellations import Constellation, LearnedConstellation
 from keras_noma_papr.transmitters.superposition import NOMATransmitter
@@ -35,10 +35,12 @@ class NOMALink(Link):
     With no arguments it is the (2, 2) system of Ninkovic et al., untrained.
 
     Args:
-        bits_per_user: The bits in each user's message, best channel first; at most 16 in all.
+        bits_per_user: The bits in each user's message, best channel first. Each may have 16; a
+            learned constellation takes at most 16 in all.
         num_symbols: The complex symbols in a block. The paper's `n` is twice this.
         constellation: `LearnedConstellation()` by default, `PowerDomain()` or `OrthogonalAccess()`.
-        detector: `SICNet()` by default, `ExactMAP()` or `HardSIC()`.
+        detector: `SICNet()`, `ExactMAP()` or `HardSIC()`. By default it is `SICNet()` in white
+            noise. In fading it is `ExactMAP()`, which a network only approaches there.
         snr_db: One SNR per user, as in `BroadcastChannel`.
         train_snr_db: As in `BroadcastChannel`.
         user_weights: Those of `WeightedUserLoss`. By default they are equal.
@@ -79,6 +81,8 @@ class NOMALink(Link):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        if detector is None and fading is not None:
+            detector = ExactMAP()
         self.constellation, self.detector = check_parts(constellation, detector)
         self.estimation_error_db = estimation_error_db
         encoder = self.constellation.encoder(bits_per_user, num_symbols)

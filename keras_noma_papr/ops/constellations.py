@@ -36,8 +36,8 @@ def look_up(table: Tensor, digits: Tensor, places: np.ndarray) -> Tensor:
 def log_likelihoods(codewords: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:
     """`-abs(y - x)**2 / no` for every codeword, less the term in `y` alone, as one product.
 
-    Codewords `[M, 2 * S]`, samples `[2 * S, B]` and their noise power `[S, B]` give `[M, B]`.
+    Codewords `[M, 2 * S]`, samples `[2 * S, B]` and their noise power, likewise, give `[M, B]`.
     """
-    precision = ops.repeat(1 / noise_power, 2, axis=0)
+    precision = 1 / noise_power
     left = ops.concatenate([2 * codewords, -ops.square(codewords)], axis=1)
     return ops.matmul(left, ops.concatenate([samples * precision, precision], axis=0))

@@ -14,8 +14,8 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.ops.qam import checked_bits
 
-# The joint codebook has a row for every combination of messages: 65,536 at this limit.
-MAX_BITS_PER_BLOCK = 16
+# A learned codebook, and one user's logits, have a row for every message: 65,536 at this limit.
+MAX_BITS_PER_TABLE = 16
 MAX_SYMBOLS_PER_BLOCK = 64
 
 # Stands for a message that does not exist. Differences of two such logits still fit float16.
@@ -24,14 +24,7 @@ IMPOSSIBLE_LOGIT = -3e4
 
 def check_bits_per_user(value: Any) -> tuple[int, ...]:
     sizes = checks.sequence("bits_per_user", value, "one number of bits per user, such as (2, 2)")
-    sizes = tuple(checks.integer("bits_per_user", size) for size in sizes)
-    if sum(sizes) > MAX_BITS_PER_BLOCK:
-        what = (
-            f"at most {MAX_BITS_PER_BLOCK} bits in all, since the codebook has a row for each of "
-            f"2**{sum(sizes)} combinations of messages; send longer messages as several blocks"
-        )
-        raise ValueError(checks.expected("bits_per_user", what, value))
-    return sizes
+    return tuple(checks.integer("bits_per_user", size, 1, MAX_BITS_PER_TABLE) for size in sizes)
 
 
 def check_num_symbols(value: Any) -> int:

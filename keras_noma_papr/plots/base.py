@@ -14,6 +14,7 @@ Results: TypeAlias = R | Sequence[R] | Mapping[str, R]
 # Okabe and Ito's colours survive colour blindness, and the markers survive a grey printer.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#888888")
 MARKERS = "osD^vPX<>"
+USER_LINES = ("-", "--", ":", "-.")
 
 
 def axes(ax: Axes | None, xlabel: str, ylabel: str) -> Axes:
@@ -39,6 +40,12 @@ def curves(results: Results[R], kind: type[R], ax: Axes) -> Iterator[tuple[R, st
         checks.instance("results", result, kind, f"{kind.__name__}: one, a list or a dict")
         colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
         yield result, str(label), {"color": colour, "marker": marker, "ms": 4, "lw": 1.4}
+
+
+def user_style(label: str, user: int, num_users: int) -> dict[str, str]:
+    """The label and the dashes of one user's curve."""
+    name = label if num_users == 1 else f"{label}, user {user}".removeprefix(", ")
+    return {"label": name, "linestyle": USER_LINES[user % len(USER_LINES)]}
 
 
 def with_legend(ax: Axes, **options: Any) -> Axes:

@@ -6,9 +6,8 @@ from keras_noma_papr import checks
 from keras_noma_papr.evaluation.error_rate import ErrorRates
 from keras_noma_papr.evaluation.operating_points import OperatingPoints
 from keras_noma_papr.evaluation.signal_quality import PAPRDistribution, Spectrum
-from keras_noma_papr.plots.base import Axes, Results, axes, curves, with_legend
+from keras_noma_papr.plots.base import Axes, Results, axes, curves, user_style, with_legend
 
-USER_LINES = ("-", "--", ":", "-.")
 SWEEP_LABELS = {
     "input_backoff_db": "Input back-off (dB)",
     "output_backoff_db": "Output back-off (dB)",
@@ -36,9 +35,8 @@ def error_rates(results: Results[ErrorRates], ax: Axes = None, rate: str = "ber"
         rates, intervals = (getattr(result, f"user_{rate}{end}") for end in ("", "_interval"))
         for user in range(rates.shape[1]):
             seen = rates[:, user] > 0
-            name = label if rates.shape[1] == 1 else f"{label}, user {user}".removeprefix(", ")
-            line = USER_LINES[user % len(USER_LINES)]
-            ax.semilogy(snr_db[seen], rates[seen, user], label=name, linestyle=line, **style)
+            line = user_style(label, user, rates.shape[1])
+            ax.semilogy(snr_db[seen], rates[seen, user], **line, **style)
             band = intervals[seen, user].T
             ax.fill_between(snr_db[seen], *band, color=style["color"], alpha=0.15, linewidth=0)
         ax.set_xlabel(

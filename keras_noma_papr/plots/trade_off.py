@@ -6,7 +6,7 @@ from keras_noma_papr.plots.base import COLOURS, Axes, axes, with_legend
 
 
 def trade_off(result: TradeOff, ax: Axes = None) -> Axes:
-    """The weak user's error rate against the strong user's. Lower left is better.
+    """The last user's error rate against the first user's. Lower left is better.
 
     A classical scheme is drawn through those of its settings that no other setting beats.
     """

@@ -10,7 +10,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import Configurable, register
 from keras_noma_papr.layers.base import Layer
 from keras_noma_papr.layers.noma.classical_receivers import HardSICReceiver, MAPReceiver
-from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.joint_encoder import JointEncoder
 from keras_noma_papr.layers.noma.receiver import UserReceiver
 from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 
@@ -24,7 +24,7 @@ class Detector(Configurable):
         """What decisions rest on beyond the user's own samples. Results name it."""
         return ()
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+    def receiver(self, encoder: JointEncoder, user: int, **options: Any) -> UserReceiver:
         """This user's receiver. The options are those of `UserReceiver`."""
         raise NotImplementedError
 
@@ -49,7 +49,7 @@ class SICNet(Detector):
         told = ("weaker_users_samples",) if self.wiring == "as_published" else ()
         return (*told, "noise_power") if self.noise_aware else told
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+    def receiver(self, encoder: JointEncoder, user: int, **options: Any) -> UserReceiver:
         options |= self.arguments()
         return SICNetReceiver(encoder.bits_per_user, encoder.num_symbols, user, **options)
 
@@ -63,7 +63,7 @@ class ExactMAP(Detector):
     def needs(self) -> tuple[str, ...]:
         return ("noise_power",)
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+    def receiver(self, encoder: JointEncoder, user: int, **options: Any) -> UserReceiver:
         return MAPReceiver(encoder, user, **options)
 
 
@@ -72,7 +72,7 @@ class ExactMAP(Detector):
 class HardSIC(Detector):
     """A `HardSICReceiver` for each user: classical successive interference cancellation."""
 
-    def receiver(self, encoder: SuperpositionEncoder, user: int, **options: Any) -> UserReceiver:
+    def receiver(self, encoder: JointEncoder, user: int, **options: Any) -> UserReceiver:
         return HardSICReceiver(encoder, user, **options)
 
 

@@ -6,8 +6,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from keras_noma_papr.configurable import Configurable, register
+from keras_noma_papr.layers.noma.axis_encoder import AxisEncoder
 from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
-from keras_noma_papr.ops.codebooks import orthogonal_codebook, superposition_codebook
+from keras_noma_papr.layers.noma.joint_encoder import JointEncoder
+from keras_noma_papr.ops.codebooks import (
+    Axis,
+    joint_codebook,
+    orthogonal_axes,
+    superposition_axes,
+)
+from keras_noma_papr.ops.messages import MAX_BITS_PER_TABLE, check_bits_per_user
 
 
 @dataclasses.dataclass(frozen=True)
@@ -18,7 +26,7 @@ class Constellation(Configurable):
         """Codewords `[M0, M1, ..., S]`, complex or I/Q, at any power."""
         raise NotImplementedError
 
-    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> SuperpositionEncoder:
+    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> JointEncoder:
         encoder = SuperpositionEncoder(bits_per_user, num_symbols)
         encoder.codebook = self.codebook(encoder.bits_per_user, num_symbols)
         encoder.trainable = False
@@ -32,13 +40,28 @@ class LearnedConstellation(Constellation):
 
     hidden_units: int | None = None
 
-    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> SuperpositionEncoder:
+    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> JointEncoder:
         return SuperpositionEncoder(bits_per_user, num_symbols, self.hidden_units)
+
+
+class Separable(Constellation):
+    """Base of the constellations whose real axes carry separate bits, and so may be long."""
+
+    def axes(self, bits_per_user: Sequence[int], num_symbols: int) -> list[Axis]:
+        raise NotImplementedError
+
+    def codebook(self, bits_per_user: Sequence[int], num_symbols: int) -> np.ndarray:
+        return joint_codebook(self.axes(bits_per_user, num_symbols))
+
+    def encoder(self, bits_per_user: Sequence[int], num_symbols: int) -> JointEncoder:
+        if sum(check_bits_per_user(bits_per_user)) > MAX_BITS_PER_TABLE:
+            return AxisEncoder(self, bits_per_user, num_symbols)
+        return super().encoder(bits_per_user, num_symbols)  # its codebook can be assigned
 
 
 @register
 @dataclasses.dataclass(frozen=True)
-class PowerDomain(Constellation):
+class PowerDomain(Separable):
     """Classical superposition: the sum of the users' QAM signals (Ninkovic et al., Eq. 3).
 
     Args:
@@ -54,13 +77,13 @@ class PowerDomain(Constellation):
     power_shares: Sequence[float] | None = None
     gray: bool = True
 
-    def codebook(self, bits_per_user: Sequence[int], num_symbols: int) -> np.ndarray:
-        return superposition_codebook(bits_per_user, num_symbols, self.power_shares, self.gray)
+    def axes(self, bits_per_user: Sequence[int], num_symbols: int) -> list[Axis]:
+        return superposition_axes(bits_per_user, num_symbols, self.power_shares, self.gray)
 
 
 @register
 @dataclasses.dataclass(frozen=True)
-class OrthogonalAccess(Constellation):
+class OrthogonalAccess(Separable):
     """The same bits in the same symbols, with each user alone on its own I and Q axes.
 
     Two users of 2 bits a symbol get one 4-PAM axis each, which is as good as 16-QAM in turns.
@@ -71,5 +94,5 @@ class OrthogonalAccess(Constellation):
 
     power_shares: Sequence[float] | None = None
 
-    def codebook(self, bits_per_user: Sequence[int], num_symbols: int) -> np.ndarray:
-        return orthogonal_codebook(bits_per_user, num_symbols, self.power_shares)
+    def axes(self, bits_per_user: Sequence[int], num_symbols: int) -> list[Axis]:
+        return orthogonal_axes(bits_per_user, num_symbols, self.power_shares)

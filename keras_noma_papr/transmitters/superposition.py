@@ -8,7 +8,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.framed import FramingSource
 from keras_noma_papr.layers.model import Model
-from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.joint_encoder import JointEncoder
 from keras_noma_papr.ops.messages import bits_to_messages, user_rows
 from keras_noma_papr.transmitters.records import BitLayout, Transmission
 
@@ -24,7 +24,7 @@ class NOMATransmitter(Model, FramingSource):
     """
 
     def __init__(
-        self, encoder: SuperpositionEncoder, num_blocks: int = 1, num_beams: int = 1, **kwargs: Any
+        self, encoder: JointEncoder, num_blocks: int = 1, num_beams: int = 1, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
         self.encoder, self.num_blocks = encoder, checks.integer("num_blocks", num_blocks)

@@ -8,7 +8,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
+from keras_noma_papr.layers.noma.joint_encoder import JointEncoder
 from keras_noma_papr.layers.noma.receiver import UserReceiver
 from keras_noma_papr.ops.constellations import log_likelihoods
 from keras_noma_papr.ops.messages import relative_likelihoods
@@ -17,17 +17,29 @@ from keras_noma_papr.ops.messages import relative_likelihoods
 class CodebookReceiver(UserReceiver):
     def __init__(
         self,
-        encoder: SuperpositionEncoder,
+        encoder: JointEncoder,
         user: int,
         output: str = "messages",
         in_fading: bool = False,
         **kwargs: Any,
     ) -> None:
-        checks.instance("encoder", encoder, SuperpositionEncoder, "a SuperpositionEncoder")
+        checks.instance("encoder", encoder, JointEncoder, "a SuperpositionEncoder")
         super().__init__(
             encoder.bits_per_user, encoder.num_symbols, user, output, in_fading, **kwargs
         )
         self.encoder = encoder
+
+    def table_scores(self, levels: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:
+        """The user's logits `[m, B]` in one `Table`, from its axes' samples and noise power."""
+        raise NotImplementedError
+
+    def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
+        noise_power, parts = ops.repeat(noise_power, 2, axis=0), []
+        for levels, axes, indices in self.encoder.tables():
+            if levels.shape[self.user] > 1:
+                own = self.table_scores(levels, samples[axes], noise_power[axes])
+                parts.append(own if indices is None else ops.take(own, indices[self.user], axis=0))
+        return sum(parts[1:], parts[0])
 
 
 @register
@@ -43,10 +55,9 @@ class MAPReceiver(CodebookReceiver):
     3
     """
 
-    def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
-        alphabets = self.encoder.alphabets
-        by_message = ops.moveaxis(self.encoder.codebook, self.user, len(alphabets) - 1)
-        codewords = ops.reshape(by_message, (-1, 2 * self.num_symbols))
+    def table_scores(self, levels: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:
+        *alphabets, width = levels.shape
+        codewords = ops.reshape(ops.moveaxis(levels, self.user, len(alphabets) - 1), (-1, width))
         size = alphabets[self.user]
         shape = (math.prod(alphabets) // size, size, -1)
         joint = ops.reshape(log_likelihoods(codewords, samples, noise_power), shape)
@@ -67,16 +78,16 @@ class HardSICReceiver(CodebookReceiver):
     2
     """
 
-    def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
-        alphabets, width = self.encoder.alphabets, 2 * self.num_symbols
+    def table_scores(self, levels: Tensor, samples: Tensor, noise_power: Tensor) -> Tensor:
+        *alphabets, width = levels.shape
         decided = ops.zeros_like(samples[0], "int32")  # the weaker users' messages, as one number
         for user in reversed(range(self.user, len(alphabets))):
             size, num_decided = alphabets[user], math.prod(alphabets[user + 1 :])
-            clusters = ops.reshape(self.encoder.codewords(), (-1, size, num_decided, width))
+            clusters = ops.reshape(levels, (-1, size, num_decided, width))
             centres = ops.mean(clusters, axis=0)
             interference = 2 * ops.mean(ops.square(clusters - centres), axis=(0, 1, 2))[:, None]
             errors = ops.take(ops.transpose(centres, (2, 0, 1)), decided, axis=2) - samples[:, None]
-            precision = 1 / (ops.repeat(noise_power, 2, axis=0) + interference)
+            precision = 1 / (noise_power + interference)
             scores = -ops.sum(ops.square(errors) * precision[:, None], axis=0)
             scores = scores - ops.max(scores, axis=0)
             best = ops.where(scores >= 0, ops.arange(size)[:, None], 0)  # LiteRT has no argmax

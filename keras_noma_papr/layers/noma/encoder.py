@@ -8,15 +8,12 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor, require
 from keras_noma_papr.configurable import register
-from keras_noma_papr.framed import FramingSource
-from keras_noma_papr.layers.fit_guard import GuardsFit
-from keras_noma_papr.ops.codebooks import superposition_codebook
+from keras_noma_papr.layers.noma.joint_encoder import JointEncoder, Table
+from keras_noma_papr.ops.codebooks import joint_codebook, superposition_axes
 from keras_noma_papr.ops.constellations import look_up
-from keras_noma_papr.ops.iq import TINY, Shape, to_iq
+from keras_noma_papr.ops.iq import TINY, to_iq
 from keras_noma_papr.ops.messages import (
-    check_bits_per_user,
-    check_message_shape,
-    check_num_symbols,
+    MAX_BITS_PER_TABLE,
     checked_messages,
 )
 
@@ -24,7 +21,7 @@ MAX_HIDDEN_WEIGHTS = 2**25
 
 
 @register
-class SuperpositionEncoder(GuardsFit, FramingSource):
+class SuperpositionEncoder(JointEncoder):
     """All users' messages `[..., U]` to one learned block of I/Q symbols `[..., S, 2]`.
 
     This is the joint encoder of Ninkovic et al., section III. It learns a codeword for every
@@ -49,15 +46,20 @@ class SuperpositionEncoder(GuardsFit, FramingSource):
         hidden_units: int | None = None,
         **kwargs: Any,
     ) -> None:
-        super().__init__(**kwargs)
-        self.bits_per_user = check_bits_per_user(bits_per_user)
-        self.num_symbols, self.hidden_units = check_num_symbols(num_symbols), hidden_units
-        count, width = 2 ** sum(self.bits_per_user), 2 * self.num_symbols
+        super().__init__(bits_per_user, num_symbols, **kwargs)
+        if (num_bits := sum(self.bits_per_user)) > MAX_BITS_PER_TABLE:
+            what = (
+                f"at most {MAX_BITS_PER_TABLE} bits in all, since a learned codebook has a row for "
+                f"each of 2**{num_bits} combinations of messages; send several shorter blocks"
+            )
+            raise ValueError(checks.expected("bits_per_user", what, bits_per_user))
+        self.hidden_units = hidden_units
+        count, width = 2**num_bits, 2 * self.num_symbols
         if hidden_units is None:
             self.points = self.add_weight((count, width), "zeros", name="points")
             # Exact symmetry would be a saddle point, which noise is slow to leave.
             nudge = keras.initializers.RandomNormal(stddev=0.02)((count, width), "float32")
-            gray = superposition_codebook(self.bits_per_user, self.num_symbols)
+            gray = joint_codebook(superposition_axes(self.bits_per_user, self.num_symbols))
             self.points.assign(nudge + gray.reshape(count, width))
         else:
             units = checks.integer("hidden_units", hidden_units, 1, MAX_HIDDEN_WEIGHTS // count)
@@ -66,9 +68,8 @@ class SuperpositionEncoder(GuardsFit, FramingSource):
             self.bias = self.add_weight((width,), "zeros", name="bias")
         self.built = True
 
-    @property
-    def alphabets(self) -> tuple[int, ...]:
-        return tuple(2**size for size in self.bits_per_user)
+    def tables(self) -> list[Table]:
+        return [Table(ops.reshape(self.codewords(), (*self.alphabets, -1)), slice(None))]
 
     def codewords(self) -> Tensor:
         """The codebook as a matrix `[M0 * M1 * ..., 2 * S]`."""
@@ -103,7 +104,3 @@ class SuperpositionEncoder(GuardsFit, FramingSource):
         strides = np.cumprod((*self.alphabets[1:], 1)[::-1])[::-1]
         words = look_up(self.codewords(), ops.reshape(messages, (-1, len(strides))), strides)
         return ops.reshape(words, (*ops.shape(messages)[:-1], self.num_symbols, 2))
-
-    def compute_output_shape(self, input_shape: Shape) -> Shape:
-        check_message_shape(input_shape, len(self.bits_per_user))
-        return (*input_shape[:-1], self.num_symbols, 2)
