@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from keras_noma_papr.captures.recording import Recording, Selection, pick, stated_rate
+from keras_noma_papr.captures.selection import Selection, pick, stated_rate
+from keras_noma_papr.evaluation.recording import Recording
 
 # A second at 100 MHz, and some hundred times what a fit needs.
 MAX_BYTES = 2**30

@@ -1,17 +1,21 @@
 """Finds the samples in a CSV file, among whatever else an instrument or a spreadsheet wrote."""
 
+import bisect
 import csv
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from keras_noma_papr.captures.recording import I_WORDS, Q_WORDS, Recording, stated_rate, words_of
+from keras_noma_papr.captures.selection import I_WORDS, Q_WORDS, stated_rate, words_of
+from keras_noma_papr.evaluation.recording import Recording
 
 # The samples must start within this many lines.
 HEAD_LINES = 1000
+ROWS_PER_TABLE = 2**17
 UNITS = r"[\[(]?([mun\u00b5k]?(v|a|w|s|hz)|volts?|sec(onds?)?|counts?|lsb|rad|a\.?u\.?|-)?[\])]?"
 # Two rows of so many numbers are I and Q, and not two samples.
 ROW_SAMPLES = 4
@@ -21,20 +25,25 @@ Row = tuple[int, list[str]]
 
 
 def read_csv(path: Path, select: Sequence[str | int] | None) -> Recording:
+    import pandas
+
     with path.open(encoding="utf-8-sig", errors="replace") as file:  # only digits must survive
         lines = list(itertools.islice(file, HEAD_LINES))
-        if "\0" in "".join(lines):
-            raise ValueError("it is UTF-16 or binary. Save it as CSV in UTF-8.")
-        if not (head := list(_rows(lines, separator := _separator(lines)))):
-            raise ValueError("it is empty.")
-        turned = _as_columns(head)
-        head = turned or head
-        first, columns, width = _find_samples(head, select)
-        mark = _decimal_mark([cell for line, row in head if line >= first for cell in row])
-        rows = turned or _rows(itertools.chain(lines, file), separator)
-        samples = np.fromiter(
-            (_sample(r, columns, width, mark) for r in rows if r[0] >= first), complex
-        )
+    if "\0" in "".join(lines):
+        raise ValueError("it is UTF-16 or binary. Save it as CSV in UTF-8.")
+    if not (head := list(_rows(lines, separator := _separator(lines)))):
+        raise ValueError("it is empty.")
+    turned = _as_columns(head)
+    head = turned or head
+    first, columns, width = _find_samples(head, select)
+    body = {line: row for line, row in head if line >= first}
+    mark = _decimal_mark([cell for row in body.values() for cell in row])
+    tables: Iterable[Any]
+    if turned:
+        tables = [pandas.DataFrame.from_dict(body, "index")]
+    else:
+        tables = _tables(path, separator, first, max([width, *map(len, body.values())]))
+    samples = np.concatenate([_samples(table, columns, width, mark) for table in tables])
     settings = [row for line, row in head if line < first]
     if any([cell.lower() for cell in row[:2]] == ["format", "polar"] for row in settings):
         samples = samples.real * np.exp(1j * samples.imag)
@@ -71,7 +80,7 @@ def _separator(lines: list[str]) -> str:
     return next((s for s in "\t;|, " if 2 * sum(s in x for x in numeric) > len(numeric)), ",")
 
 
-def _rows(lines: Iterator[str] | list[str], separator: str) -> Iterator[Row]:
+def _rows(lines: list[str], separator: str) -> Iterator[Row]:
     """The rows that hold anything, with their line numbers."""
     # A comment that starts with a letter may be the header. Any other is dropped.
     uncommented = (re.sub(r"^[#%]( *(?=[A-Za-z])|.*)", "", line) for line in lines)
@@ -136,16 +145,58 @@ def _is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"\(?[-+\u2212]?([.,]?\d[-+\d.,eEij\u2212]*|nan|inf)\)?", cell, re.I))
 
 
-def _sample(row: Row, columns: list[int], width: int, mark: str) -> complex:
-    line, cells = row
-    try:
-        parts = [cells[column].replace("\u2212", "-") for column in columns]
-        if any(cells[width:]) or (mark == "," and "." in "".join(parts)):
+def _tables(path: Path, separator: str, first: int, width: int) -> Iterator[Any]:
+    """The cells as text from the line `first` on, a part at a time, indexed by their lines."""
+    import pandas
+
+    with pandas.read_csv(
+        path,
+        sep=separator,
+        names=range(width + 1),  # the spare column catches a cell too many
+        index_col=False,
+        dtype=object,
+        skiprows=first - 1,
+        skip_blank_lines=False,
+        skipinitialspace=True,
+        na_filter=False,
+        encoding="utf-8-sig",
+        encoding_errors="replace",
+        chunksize=ROWS_PER_TABLE,
+    ) as tables:
+        for table in tables:
+            yield table.set_axis(table.index + first)
+
+
+def _samples(table: Any, columns: list[int], width: int, mark: str) -> np.ndarray:
+    cells = np.strings.strip(table.to_numpy(np.dtypes.StringDType()))
+    is_comment = np.isin(np.strings.slice(cells[:, 0], 1), ["#", "%"])
+    # A spreadsheet's #N/A or #### is a lost sample.
+    is_comment[is_comment] = [not re.match("#[A-Z#]", cell) for cell in cells[is_comment, 0]]
+    kept = (cells != "").any(axis=1) & ~is_comment
+    cells, lines = cells[kept], table.index[kept]
+
+    def convert(rows: np.ndarray) -> np.ndarray:
+        parts = np.strings.replace(rows[:, columns], "\u2212", "-")
+        if np.any(rows[:, width:] != "") or (mark == "," and np.strings.count(parts, ".").any()):
             raise ValueError
-        i, *q = (part.replace(mark, ".") for part in parts)
-        return complex(float(i), float(*q)) if q else complex(re.sub(r"i\b", "j", i))
+        parts = np.strings.replace(parts, mark, ".")
+        if len(columns) == 2:
+            return parts.astype(float) @ [1, 1j]
+        return np.array([complex(re.sub(r"i\b", "j", cell)) for cell in parts[:, 0]])
+
+    def fails_within(count: int) -> bool:
+        try:
+            convert(cells[:count])
+        except (ValueError, IndexError):
+            return True
+        return False
+
+    try:
+        return convert(cells)
     except (ValueError, IndexError):
+        bad = bisect.bisect_left(range(1, len(cells)), True, key=fails_within)
         raise ValueError(
-            f"line {line}, {cells}, is not a sample in {width} columns with the decimal mark "
-            f'"{mark}" and no digit grouping. Correct the line, or remove it if it is a note.'
+            f"line {lines[bad]}, {list(filter(None, cells[bad]))}, is not a sample in {width} "
+            f'columns with the decimal mark "{mark}" and no digit grouping. Correct the line, or '
+            "remove it if it is a note."
         ) from None

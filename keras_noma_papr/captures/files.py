@@ -15,7 +15,8 @@ from keras_noma_papr import checks
 from keras_noma_papr.captures.array_files import check_size, read_mat, read_npy, read_npz
 from keras_noma_papr.captures.csv_samples import read_csv
 from keras_noma_papr.captures.instrument_files import RAW_TYPES, read_iq_tar, read_raw, read_sigmf
-from keras_noma_papr.captures.recording import Recording, Selection, as_samples
+from keras_noma_papr.captures.selection import Selection
+from keras_noma_papr.evaluation.recording import Recording, as_samples
 from keras_noma_papr.files import PathLike, replacing
 
 SIGMF = [f".sigmf{end}" for end in ("", "-meta", "-data", "-collection", ".gz", ".xz", ".zip")]

@@ -5,27 +5,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.captures import least_squares
-from keras_noma_papr.captures.alignment import (
+from keras_noma_papr.captures.files import as_recording
+from keras_noma_papr.captures.least_squares import TERMS
+from keras_noma_papr.captures.report import FitReport, curves
+from keras_noma_papr.evaluation.alignment import (
+    EDGE,
     Interpolated,
     delayed,
     find_faults,
-    is_active,
     overlaps,
 )
-from keras_noma_papr.captures.files import as_recording
-from keras_noma_papr.captures.least_squares import EDGE, TERMS
-from keras_noma_papr.captures.recording import Recording, as_samples
-from keras_noma_papr.captures.report import FitReport, curves
+from keras_noma_papr.evaluation.recording import as_samples, is_active, one_rate
 from keras_noma_papr.evaluation.results import load, write_json
 from keras_noma_papr.files import PathLike
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.amplifiers.memory_polynomial import GeneralizedMemoryPolynomialAmplifier
-from keras_noma_papr.ops.iq import pairs
+from keras_noma_papr.ops.blocks import run_periodic
 from keras_noma_papr.ops.units import from_db, to_db
 
 MIN_SAMPLES, MAX_SAMPLES = 2000, 2**24
@@ -33,7 +32,6 @@ FEWEST_USABLE = 1200
 
 # Even a model without memory explains a working amplifier far better than this.
 WORST_NMSE_DB = -12.0
-SAMPLES_PER_CALL = 2**16 - 2 * EDGE
 # A drive is like the recording's within this mean power, and this share of higher peaks.
 NEAR_DB, NEAR_SHARE = 2.0, 1e-3
 
@@ -51,7 +49,7 @@ class AmplifierFit:
 
     def predict(self, inputs: Any) -> np.ndarray:
         """The output as it would be recorded: with the recording's delay, scale and phase."""
-        outputs = _run(self.amplifier, as_recording("inputs", inputs).samples)
+        outputs = run_periodic(self.amplifier, as_recording("inputs", inputs).samples)
         gain = self.report.output_scale * np.exp(1j * self.report.phase)
         return gain * delayed(outputs, self.report.delay)
 
@@ -95,9 +93,10 @@ def fit_amplifier(
     """
     terms = TERMS[checks.one_of("model", model, TERMS)]
     checks.number("held_out", held_out, 0.01, 0.5)
-    x, y, rate = _pair(
-        as_recording("inputs", inputs), as_recording("outputs", outputs), sample_rate
-    )
+    pair = as_recording("inputs", inputs), as_recording("outputs", outputs)
+    x, y = (own.samples for own in pair)
+    _check_lengths(x, y)
+    rate = one_rate(sample_rate, *pair)
     active = np.flatnonzero(is_active(x))
     signal, power = Interpolated(y), np.mean(abs(x[active]) ** 2)
     faults = find_faults(x, signal, active[: round((1 - held_out) * len(active))])
@@ -123,10 +122,12 @@ def fit_amplifier(
 
     # No signal may get more out of the model than the recording did.
     free = build(1.0, None)
-    peak = abs(_run(free, x[:split])[EDGE:-EDGE]).max() if free.has_memory else free.saturation
+    peak = (
+        abs(run_periodic(free, x[:split])[EDGE:-EDGE]).max() if free.has_memory else free.saturation
+    )
     amplifier, scale = build(peak, 1.0), float(peak)
     x_held, y_held = x[split:], y[split:] / scale
-    modelled = _run(amplifier, x_held)
+    modelled = run_periodic(amplifier, x_held)
     backoff = float(to_db(amplifier.input_saturation**2 / power))
     arrays = curves(rate, *(v[EDGE:-EDGE] for v in (x_held / largest, y_held, modelled)))
     if (error_db := nmse_db(y_held, modelled)) > WORST_NMSE_DB:
@@ -172,24 +173,9 @@ def nmse_db(recorded: Any, predicted: Any) -> float:
     return float(to_db(error / power))
 
 
-def _pair(x: Recording, y: Recording, rate: float | None) -> tuple[np.ndarray, np.ndarray, float]:
-    if not all(MIN_SAMPLES <= len(own.samples) <= MAX_SAMPLES for own in (x, y)):
+def _check_lengths(x: np.ndarray, y: np.ndarray) -> None:
+    if not all(MIN_SAMPLES <= len(own) <= MAX_SAMPLES for own in (x, y)):
         raise ValueError(
             f"Expected `inputs` and `outputs` to have from {MIN_SAMPLES} to {MAX_SAMPLES} samples. "
-            f"Received: {len(x.samples)} and {len(y.samples)} samples"
+            f"Received: {len(x)} and {len(y)} samples"
         )
-    given = [r for r in (rate, x.sample_rate, y.sample_rate) if r is not None]
-    rates = [checks.positive("sample_rate", r) for r in given]
-    if not rates or not np.allclose(rates, rates[0], rtol=1e-6):
-        what = "one rate in hertz, from the argument or from the files"
-        raise ValueError(checks.expected("sample_rate", what, rates or None))
-    return x.samples, y.samples, rates[0]
-
-
-def _run(amplifier: Amplifier, x: np.ndarray) -> np.ndarray:
-    """The amplifier's output for a long record, from overlapping pieces."""
-    pieces = []
-    for start in range(0, len(x), SAMPLES_PER_CALL):
-        piece = x.take(np.arange(start - EDGE, start + SAMPLES_PER_CALL + EDGE), mode="wrap")
-        pieces.append(ops.convert_to_numpy(amplifier(pairs(piece)))[EDGE:-EDGE] @ [1, 1j])
-    return np.concatenate(pieces)[: len(x)]

@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 import numpy as np
 
 from keras_noma_papr.captures.array_files import check_size
-from keras_noma_papr.captures.recording import Recording, Selection, pick
+from keras_noma_papr.captures.selection import Selection, pick
+from keras_noma_papr.evaluation.recording import Recording
 
 # The type of I and of Q that each ending of a raw file stands for.
 RAW_TYPES = {

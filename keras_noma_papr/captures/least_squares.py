@@ -4,8 +4,8 @@ import itertools
 
 import numpy as np
 
-# Samples at each end of a record that are not used, since their past or future is missing.
-EDGE = 64
+from keras_noma_papr.evaluation.alignment import EDGE
+
 ROWS_PER_BLOCK = 4096
 
 # Rows of (signal delay, envelope delay, envelope power), for a signal oversampled 3 to 8 times.
@@ -24,6 +24,9 @@ TERMS = {
 RIDGES = 10.0 ** np.arange(-5, 1)
 STATIC_RIDGE = 1e-12
 
+# Keeps terms from cancelling each other with large coefficients, which fixed point cannot hold.
+SELECTION_RIDGE = 1e-8
+
 
 def solve(x: np.ndarray, y: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """Fits aligned samples with `abs(x) <= 1`. The last quarter of them chooses the ridge."""
@@ -41,6 +44,33 @@ def solve(x: np.ndarray, y: np.ndarray, terms: np.ndarray) -> np.ndarray:
         return float(np.vdot(weights, late @ weights).real)
 
     return fitted(early + late, min(RIDGES, key=late_error))
+
+
+def select(
+    x: np.ndarray, y: np.ndarray, terms: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `count` terms that explain most, by orthogonal least squares, and their coefficients.
+
+    The first term is always among them.
+    """
+    gram = _gram(x, y, terms, EDGE, len(x) - EDGE)
+    scale = np.sqrt(gram.diagonal().real)
+    ridges = np.where(terms[:, :2].any(axis=1), RIDGES[0], SELECTION_RIDGE)
+    gram = gram / np.outer(scale, scale) + np.diag(np.r_[ridges, 0])
+    # A Cholesky factorisation whose next pivot is the term that explains most of what is left.
+    chosen: list[int] = []
+    factors = np.zeros((len(gram), 0), complex)
+    for _ in range(min(count, len(terms))):
+        unexplained = gram.diagonal().real - np.sum(abs(factors) ** 2, axis=1)
+        overlaps = gram[:, -1] - factors @ factors[-1].conj()
+        gains = abs(overlaps) ** 2 / np.maximum(unexplained, SELECTION_RIDGE)
+        gains[[*chosen, -1]] = -1
+        chosen.append(best := int(np.argmax(gains)) if chosen else 0)
+        column = gram[:, best] - factors @ factors[best].conj()
+        factors = np.c_[factors, column / np.sqrt(unexplained[best])]
+    chosen.sort()
+    solution = np.linalg.solve(gram[np.ix_(chosen, chosen)], gram[chosen, -1])
+    return terms[chosen], solution * scale[-1] / scale[chosen]
 
 
 def _gram(x: np.ndarray, y: np.ndarray, terms: np.ndarray, start: int, stop: int) -> np.ndarray:

@@ -3,10 +3,12 @@ from typing import Any
 
 import numpy as np
 
+from keras_noma_papr.evaluation.power_spectrum import cross_spectrum
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.ops.units import to_db
 
-PLOTTED_SAMPLES = 2000
+# Peaks are rare and matter most, so the highest are plotted too.
+PLOTTED_SAMPLES, PLOTTED_PEAKS = 2000, 100
 SPECTRUM_BINS = 256
 
 
@@ -51,14 +53,11 @@ class FitReport(Result):
 
 def curves(rate: float, x: np.ndarray, recorded: np.ndarray, modelled: np.ndarray) -> list[Any]:
     """The arrays of a report, in its order."""
-    from scipy.signal import welch
-
-    outputs, step = np.stack([recorded, modelled]), max(1, len(x) // PLOTTED_SAMPLES)
-    signals = np.stack([recorded, modelled, modelled - recorded])
-    frequency, psd = welch(
-        signals, rate, "blackmanharris", SPECTRUM_BINS, detrend=False, return_onesided=False
-    )
-    shown = np.r_[: len(x) : step, np.argsort(abs(x))[-100:]]  # peaks are rare, and matter most
-    x, outputs = x[shown], outputs[:, shown]
-    spectra = np.fft.fftshift(frequency), np.fft.fftshift(to_db(psd / psd[0].max()), axes=-1)
-    return [abs(x), abs(outputs), np.angle(outputs * x.conj()), *spectra]
+    signals = recorded, modelled, modelled - recorded
+    spectra = [cross_spectrum(own, own, SPECTRUM_BINS, rate) for own in signals]
+    psd = np.array([density.real for _, density in spectra])
+    evenly = np.arange(0, len(x), max(1, len(x) // PLOTTED_SAMPLES))
+    shown = np.r_[evenly, np.argsort(abs(x))[-PLOTTED_PEAKS:]]
+    x, outputs = x[shown], np.stack([recorded[shown], modelled[shown]])
+    phases = np.angle(outputs * x.conj())
+    return [abs(x), abs(outputs), phases, spectra[0][0], to_db(psd / psd[0].max())]

@@ -172,7 +172,9 @@ def student_of(link: L, limits: Sequence[Limit], weight: float, **changes: Any) 
         what = "a waveform with weights, such as LearnedWaveform()"
         raise ValueError(checks.expected("link.waveform", what, link.waveform))
     penalties = [limit.penalty(weight) for limit in limits]
-    return link.replace(penalties=penalties, train_snr_db=None, code=None, **changes)
+    student = link.replace(penalties=penalties, train_snr_db=None, code=None, **changes)
+    is_shared = "amplifier" in changes and student.amplifier.trainable_weights
+    return student.replace() if is_shared else student
 
 
 def _weights_of(link: Link) -> str:

@@ -6,6 +6,8 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.evaluation.recorded_evm import recorded_evm
+from keras_noma_papr.evaluation.recording import is_recording
 from keras_noma_papr.evaluation.running import (
     batches,
     borrowed,
@@ -27,6 +29,7 @@ def evm(
     seed: int = 0,
     num_bits: int | None = None,
     bits_per_symbol: int | None = None,
+    **recorded: Any,
 ) -> float:
     """The error vector magnitude without noise or fading, as a share: 0.08 is 8%.
 
@@ -34,13 +37,20 @@ def evm(
     estimates, over the RMS symbol, after the best common complex gain.
 
     Args:
-        link: An `OFDMLink`, or your own model or function from bits to received QAM symbols.
+        link: An `OFDMLink`, or your own model or function from bits to received QAM symbols;
+            or a recording or an array, whose error within the band is measured.
         num_bits: For your own link, the bits in an example.
         bits_per_symbol: For your own link, the bits in a QAM symbol.
+        recorded: For a recording: the `reference` waveform, at any rate that it states; the
+            `bandwidth` in hertz, by default that of 99% of the reference's power; the
+            `sample_rate`; and `equalize=True`, to remove linear distortion as an NR analyser does.
 
     >>> round(evm(OFDMLink(input_backoff_db=3.7)), 2)
     0.1
     """
+    if is_recording(link):
+        return recorded_evm(link, **recorded)
+    checks.one_of("the arguments for a recording", recorded, [{}])
     if isinstance(link, Link) and not isinstance(link, OFDMLink):
         raise TypeError(
             checks.expected("link", "an OFDMLink; for a MIMOLink, see `power_loss`", link)

@@ -156,7 +156,8 @@ class MaskLimit(Limit):
     name = "mask"
 
     def measure(self, meter: Meter) -> float:
-        return self.value - meter.reading.mask_margin_db(self.value - meter.output_backoff_db)
+        power_dbm = self.value - meter.output_backoff_db
+        return self.value - meter.reading.spectrum.mask_margin_db(self.carrier, power_dbm)
 
     def penalty(self, weight: float) -> SignalLoss:
         return EmissionMaskLoss(self.carrier, self.value, weight=weight)

@@ -8,13 +8,13 @@ import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.evaluation import streams
+from keras_noma_papr.evaluation.power_spectrum import PowerSpectrum, check_room_for_aclr
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.stream import split
 from keras_noma_papr.ops.units import to_db
 from keras_noma_papr.standards.emissions import (
     RIPPLE_DB,
     SHAPED_RIPPLE_DB,
-    emission_mask,
     in_band_limits_db,
 )
 from keras_noma_papr.standards.nr import EVM_LIMITS, NRCarrier
@@ -53,21 +53,9 @@ class StreamMeter:
         self.prefixes, seconds = carrier.prefixes * each, each * streams.HALF_SUBFRAME
         seeds = [[checks.integer("seed", seed, 0), n] for n in range(math.ceil(total / each))]
         self.pieces = [streams.stream(link, carrier, seconds, window=window, seed=s) for s in seeds]
-        self.frequency = np.fft.fftshift(
-            np.fft.fftfreq(len(self.pieces[0].samples), 1 / carrier.sample_rate)
-        )
-
         # An amplifier's model knows nothing beyond its own sample rate.
-        self.highest_frequency = (
-            min(link.amplifier.sample_rate or math.inf, carrier.sample_rate) / 2
-        )
-        self.offsets = np.array(carrier.adjacent_offsets)
-        if min(abs(self.offsets)) + carrier.adjacent_bandwidth / 2 > self.highest_frequency:
-            raise ValueError(
-                f"Expected a `carrier` whose adjacent channels lie within the amplifier's sample "
-                f"rate of {link.amplifier.sample_rate:.6g}; choose a narrower one. "
-                f"Received: {carrier}"
-            )
+        self.usable_rate = min(link.amplifier.sample_rate or math.inf, carrier.sample_rate)
+        check_room_for_aclr(carrier, self.usable_rate, "amplifier")
 
     def read(self) -> "StreamReading":
         """The stream at the link's present back-off."""
@@ -111,40 +99,23 @@ class StreamReading:
     outputs: list[np.ndarray]
 
     @functools.cached_property
-    def powers(self) -> np.ndarray:
-        """In each bin of the meter's `frequency`."""
+    def spectrum(self) -> PowerSpectrum:
         spectra = [abs(np.fft.fft(y, norm="forward")) ** 2 for y in self.outputs]
-        return np.fft.fftshift(np.mean(spectra, axis=0, dtype=float))
+        powers = np.mean(spectra, axis=0, dtype=float)
+        frequency = np.fft.fftfreq(len(powers), 1 / self.meter.carrier.sample_rate)
+        ordered = np.fft.fftshift(frequency), np.fft.fftshift(powers)
+        return PowerSpectrum(*ordered, self.meter.usable_rate / 2)
 
     @property
     def output_backoff_db(self) -> float:
-        return float(to_db(self.meter.link.amplifier.saturation**2 / self.powers.sum()))
-
-    def _shares(self, centres: np.ndarray, widths: np.ndarray | float) -> np.ndarray:
-        """The share of the power in each square filter; NaN beyond the highest frequency."""
-        frequency, edges = (
-            self.meter.frequency,
-            np.array([centres - widths / 2, centres + widths / 2]),
-        )
-        bin_tops = frequency + (frequency[1] - frequency[0]) / 2
-        low, high = np.interp(edges, bin_tops, np.cumsum(self.powers) / self.powers.sum())
-        is_seen = abs(edges).max(axis=0) <= self.meter.highest_frequency
-        return np.where(is_seen, np.maximum(high - low, np.finfo(float).eps), np.nan)
+        return float(to_db(self.meter.link.amplifier.saturation**2 / self.spectrum.powers.sum()))
 
     @property
     def aclr_db(self) -> np.ndarray:
-        """One figure per adjacent channel."""
-        carrier = self.meter.carrier
-        own = self._shares(np.zeros(1), carrier.measurement_bandwidth)
-        return to_db(own / self._shares(self.meter.offsets, carrier.adjacent_bandwidth))
-
-    def mask_margin_db(self, power_dbm: float) -> float:
-        """The least room below the emission mask, at this mean power."""
-        centres, widths, limits_dbm = emission_mask(self.meter.carrier)
-        return float(np.nanmin(limits_dbm - power_dbm - to_db(self._shares(centres, widths))))
+        return self.spectrum.aclr_db(self.meter.carrier)
 
     def in_band_margin_db(self, power_dbm: float) -> float:
-        """The same for the unused resource blocks of a handset's slot; NaN if there are none."""
+        """The least room in the unused resource blocks of a handset's slot; NaN without any."""
         link, carrier = self.meter.link, self.meter.carrier
         if carrier.station != "handset" or link.num_subcarriers == carrier.num_subcarriers:
             return math.nan

@@ -11,6 +11,7 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.evaluation.recording import Recording
 from keras_noma_papr.evaluation.running import check_ofdm_link, compiled, finite
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.framing import Framing
@@ -24,8 +25,8 @@ HALF_SUBFRAME = 0.5e-3
 MAX_SAMPLES = 2**26
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class Stream:
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class Stream(Recording):
     """Complex `samples` at `sample_rate`, and the bits that they carry.
 
     Attributes:
@@ -33,8 +34,6 @@ class Stream:
         is_data: For each OFDM symbol, whether it carries data and not pilots.
     """
 
-    samples: np.ndarray
-    sample_rate: float
     bits: np.ndarray
     is_data: np.ndarray
 
@@ -70,21 +69,15 @@ def stream(
     subcarriers = as_numpy(compiled(link, _subcarriers)(bits)).reshape(len(prefixes), -1)
     below = 12 * link.slot.first_block if link.slot else 0
     above = carrier.num_subcarriers - link.num_subcarriers - below
-    whole = (
-        np.pad(subcarriers, [(0, 0), (below, above)])
-        * (carrier.num_subcarriers / link.num_subcarriers) ** 0.5
-    )
+    same_power = (carrier.num_subcarriers / link.num_subcarriers) ** 0.5
+    whole = same_power * np.pad(subcarriers, [(0, 0), (below, above)])
     samples = join(whole, carrier.fft_size, prefixes, carrier.crossfade(window))
-    symbols = np.arange(len(prefixes))
     if link.slot:
-        return Stream(
-            samples,
-            carrier.sample_rate,
-            bits,
-            np.isin(symbols % NUM_SYMBOLS, link.slot.data_symbols),
-        )
-    is_data = ~ops.convert_to_numpy(link.is_pilot_row(len(bits)))
-    return Stream(samples, carrier.sample_rate, bits[is_data], is_data)
+        is_data = np.isin(np.arange(len(prefixes)) % NUM_SYMBOLS, link.slot.data_symbols)
+    else:
+        is_data = ~ops.convert_to_numpy(link.is_pilot_row(len(bits)))
+        bits = bits[is_data]
+    return Stream(samples, carrier.sample_rate, bits=bits, is_data=is_data)
 
 
 def amplified(link: Link, sent: Stream, carrier: NRCarrier) -> np.ndarray:

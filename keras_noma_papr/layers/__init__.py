@@ -9,7 +9,6 @@ from keras_noma_papr.layers.amplifiers.memory_polynomial import (
     MemoryPolynomialAmplifier,
 )
 from keras_noma_papr.layers.amplifiers.modified_rapp import ModifiedRAPPAmplifier
-from keras_noma_papr.layers.amplifiers.predistorter import PredistortedAmplifier, Predistorter
 from keras_noma_papr.layers.amplifiers.random_choice import RandomAmplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.amplifiers.reference import reference_amplifier
@@ -44,6 +43,12 @@ from keras_noma_papr.layers.precoders.linear import (
 )
 from keras_noma_papr.layers.precoders.optimized import OptimizedPrecoder
 from keras_noma_papr.layers.precoders.peak_reduction import FITRA, NullSpaceClipping
+from keras_noma_papr.layers.predistorters.feed_forward import (
+    PolynomialPredistorter,
+    TablePredistorter,
+)
+from keras_noma_papr.layers.predistorters.inverse import Predistorter
+from keras_noma_papr.layers.predistorters.predistorted import PredistortedAmplifier
 from keras_noma_papr.layers.signal_penalty import SignalPenalty
 
 __all__ = [
@@ -77,6 +82,7 @@ __all__ = [
     "OptimizedPrecoder",
     "OutdatedCSI",
     "PhaseNoise",
+    "PolynomialPredistorter",
     "PowerNormalization",
     "Precoder",
     "PredistortedAmplifier",
@@ -94,6 +100,7 @@ __all__ = [
     "SubcarrierDemapper",
     "SubcarrierMapper",
     "SuperpositionEncoder",
+    "TablePredistorter",
     "TimingOffset",
     "ZeroForcing",
     "calibrate",

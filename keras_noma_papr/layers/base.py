@@ -28,6 +28,13 @@ class Layer(Configurable, keras.layers.Layer):
         later = [np.asarray(x, "float32") if is_number(x) else x for x in args[1:]]
         return super().__call__(*args[:1], *later, **kwargs)
 
+    def add_trainable(self, name: str, value: Any) -> keras.Variable:
+        """A weight that starts at `value`."""
+        value = np.asarray(value, "float32")
+        return self.add_weight(
+            value.shape, lambda shape, dtype: keras.ops.convert_to_tensor(value, dtype), name=name
+        )
+
     def add_state(self, name: str, value: Any) -> keras.Variable:
         """A saved, untrained weight. Unlike an attribute, it can change without a retrace."""
         value = np.asarray(value, "float32")

@@ -5,7 +5,7 @@ from keras import ops
 
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
-from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.base import AN_AMPLIFIER, Amplifier
 from keras_noma_papr.layers.amplifiers.rapp import RAPPAmplifier
 from keras_noma_papr.layers.back_off import BackOff
 from keras_noma_papr.layers.base import Layer
@@ -39,9 +39,8 @@ class FrontEnd(Layer):
     ) -> None:
         super().__init__(**kwargs)
         self.grid, self.back_off = grid, BackOff(check_backoff(input_backoff_db))
-        what = "an Amplifier, such as RAPPAmplifier(p=2)"
         amplifier = RAPPAmplifier() if amplifier is None else amplifier
-        self.amplifier = checks.instance("amplifier", amplifier, Amplifier, what)
+        self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
         if amplifier.sample_rate is not None:
             _check_spacing(grid, amplifier.sample_rate)
         self.impairments = own_impairments("impairments", impairments, grid)

@@ -33,3 +33,12 @@ def magnitude(x: Tensor) -> Tensor:
 def rotate(x: Tensor, phase: Tensor) -> Tensor:
     """`x * exp(1j * phase)`."""
     return multiply(x, ops.stack([ops.cos(phase), ops.sin(phase)], axis=-1))
+
+
+def with_gain_table(x: Tensor, gains: Tensor) -> Tensor:
+    """`x` times I/Q `gains` `[entries, 2]`, interpolated at even amplitudes from 0 to 1."""
+    steps = gains.shape[0] - 1
+    position = magnitude(x) * steps
+    step = ops.clip(ops.cast(position, "int32"), 0, steps - 1)
+    start, end = (ops.take(gains, index, axis=0) for index in (step, step + 1))
+    return multiply(x, start + (end - start) * (position - ops.cast(step, "float32"))[..., None])

@@ -5,35 +5,54 @@ from keras import ops
 
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.ops.envelope import magnitude
-from keras_noma_papr.ops.fourier import centred, dft, inverse_dft
+from keras_noma_papr.ops.fourier import dft, inverse_dft
 from keras_noma_papr.ops.iq import multiply, pairs, signal_length
 
 
-def memory_polynomial(x: Tensor, terms: np.ndarray, coefficients: np.ndarray) -> Tensor:
-    """`y[n] = sum of c * x[n - d] * abs(x[n - e])**k` over the rows `(d, e, k)` of `terms`."""
+def memory_polynomial(x: Tensor, terms: np.ndarray, coefficients: Tensor) -> Tensor:
+    """`y[n] = sum of c * x[n - d] * abs(x[n - e])**k` over the rows `(d, e, k)` of `terms`.
+
+    The `coefficients` are complex in NumPy, or an I/Q tensor `[terms, 2]` that may be trained.
+    """
+    is_numpy = isinstance(coefficients, np.ndarray)
+    coefficients = ops.convert_to_tensor(pairs(coefficients) if is_numpy else coefficients)
     size, is_linear = signal_length(x.shape[:-1]), terms[:, 2] == 0
     # Linear memory is long, and costs least as a frequency response.
-    taps = np.zeros(size, complex)
-    np.add.at(taps, terms[is_linear, 0] % size, coefficients[is_linear])
-    response = ops.convert_to_tensor(pairs(np.fft.fft(taps)[centred(size)]))
-    y = inverse_dft(multiply(dft(x), response))
-    used = ~is_linear & (coefficients != 0)
-    if not used.any():
+    taps = _summed(coefficients, is_linear, terms[is_linear, 0] % size, size)
+    y = inverse_dft(multiply(dft(x), dft(taps, scale=1.0)))
+    if is_linear.all():
         return y
 
-    # One convolution turns the powers of the envelope into the complex gain of each delay.
-    delays, lags, powers = terms[used].T
-    kernel = np.zeros((np.ptp(lags) + 1, powers.max(), np.ptp(delays) + 1), complex)
-    np.add.at(kernel, (lags.max() - lags, powers - 1, delays.max() - delays), coefficients[used])
-    rows = ops.reshape(x, (-1, size, 2))
-    basis = [magnitude(_extended(rows, lags))]
-    while len(basis) < powers.max():
-        basis.append(basis[-1] * basis[0])
-    weights = ops.convert_to_tensor(pairs(kernel).reshape(*kernel.shape[:2], -1))
-    gains = ops.conv(ops.stack(basis, axis=-1), weights, data_format="channels_last")
-    rows = _extended(rows, delays)
-    parts = enumerate(ops.split(gains, kernel.shape[2], axis=-1))
-    return y + ops.reshape(sum(multiply(rows[:, n : n + size], g) for n, g in parts), ops.shape(x))
+    # One product turns the powers of the envelope into the complex gain of each delay.
+    delays, delay_index = np.unique(terms[~is_linear, 0], return_inverse=True)
+    envelopes, envelope_index = np.unique(terms[~is_linear, 1:], axis=0, return_inverse=True)
+    places = delay_index * len(envelopes) + envelope_index
+    kernel = _summed(coefficients, ~is_linear, places, len(delays) * len(envelopes))
+    kernel = ops.transpose(ops.reshape(kernel, (len(delays), -1, 2)), (2, 0, 1))
+    reach = int(abs(terms[~is_linear, :2]).max())
+    times = (np.arange(-reach, size + reach) % size).astype("int32")
+    rows = ops.take(ops.reshape(x, (-1, size, 2)), times, axis=1)
+    powers = [magnitude(rows)]
+    while len(powers) < envelopes[:, 1].max():
+        powers.append(powers[-1] * powers[0])
+
+    def delayed(values: Tensor, delay: int) -> Tensor:
+        return ops.reshape(values[:, reach - delay : reach - delay + size], (-1,))
+
+    basis = ops.stack([delayed(powers[k - 1], e) for e, k in envelopes.tolist()])
+    a, b = ops.split(ops.matmul(ops.reshape(kernel, (2 * len(delays), -1)), basis), 2)
+    i, q = (
+        ops.stack([delayed(part, d) for d in delays.tolist()])
+        for part in ops.unstack(rows, axis=-1)
+    )
+    parts = [ops.sum(a * i - b * q, axis=0), ops.sum(a * q + b * i, axis=0)]
+    return y + ops.reshape(ops.stack(parts, axis=-1), ops.shape(x))
+
+
+def _summed(coefficients: Tensor, chosen: np.ndarray, places: np.ndarray, count: int) -> Tensor:
+    """`[count, 2]`, with each chosen coefficient added at its place."""
+    values = ops.take(coefficients, np.flatnonzero(chosen).astype("int32"), axis=0)
+    return ops.segment_sum(values, places.astype("int32"), count)
 
 
 def resample(x: Tensor, size: int) -> Tensor:
@@ -41,9 +60,3 @@ def resample(x: Tensor, size: int) -> Tensor:
     if size == (given := x.shape[-2]):
         return x
     return inverse_dft(dft(x, min(size, given), scale=1 / given), size, scale=1.0)
-
-
-def _extended(rows: Tensor, delays: np.ndarray) -> Tensor:
-    """Periodic rows `[B, T, 2]`, continued as far as any of these delays reaches."""
-    times = np.arange(-delays.max(), rows.shape[1] - delays.min())
-    return ops.take(rows, (times % rows.shape[1]).astype("int32"), axis=1)

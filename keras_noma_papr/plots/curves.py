@@ -46,21 +46,26 @@ def error_rates(results: Results[ErrorRates], ax: Axes = None, rate: str = "ber"
 
 
 def papr_ccdf(results: Results[PAPRDistribution], ax: Axes = None) -> Axes:
-    """The share of symbols above each PAPR, down to the last ten symbols."""
-    ax = axes(ax, "PAPR (dB)", "Share of symbols above")
+    """The share of symbols or samples above each PAPR, down to the last ten."""
+    ax = axes(ax, "PAPR (dB)", "")
     for result, label, style in curves(results, PAPRDistribution, ax):
+        ax.set_ylabel(f"CCDF: share of {result.unit} above")
         shown = (result.ccdf * result.num_examples >= 10) & (result.ccdf < 0.999)
         ax.semilogy(result.papr_db[shown], result.ccdf[shown], label=label, markevery=0.15, **style)
     return with_legend(ax)
 
 
 def spectrum(results: Results[Spectrum], ax: Axes = None) -> Axes:
-    """Power spectral density across the occupied band and its two neighbours."""
+    """Power spectral density across the band and its two neighbours, or across a recording."""
     ax = axes(ax, "Frequency (occupied bandwidths)", "Power spectral density (dB)")
-    for result, label, style in curves(results, Spectrum, ax):
-        shown = np.abs(result.frequency) <= 1.5
+    drawn = list(curves(results, Spectrum, ax))
+    if in_hertz := all(result.bandwidth for result, _, _ in drawn):
+        ax.set_xlabel("Frequency (MHz)")
+    for result, label, style in drawn:
+        shown = np.abs(result.frequency) <= (np.inf if in_hertz else 1.5)
+        frequency = result.frequency * ((result.bandwidth or 0) / 1e6 if in_hertz else 1)
         psd_db = np.maximum(result.psd_db, result.psd_db.max() - 100)
-        ax.plot(result.frequency[shown], psd_db[shown], label=label, markevery=0.2, **style)
+        ax.plot(frequency[shown], psd_db[shown], label=label, markevery=0.2, **style)
     return with_legend(ax, loc="lower center")
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from matplotlib import pyplot
 
 from keras_noma_papr import Predistorter, captures, evaluation, plots
-from keras_noma_papr.captures.alignment import Interpolated, find_faults
+from keras_noma_papr.evaluation.alignment import Interpolated, find_faults
 from tests import signals
 from tests.signals import gaussian, numpy
 

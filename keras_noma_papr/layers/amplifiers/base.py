@@ -9,6 +9,8 @@ from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.iq import in_form_of, signal_length, to_iq
 from keras_noma_papr.ops.memory import resample
 
+AN_AMPLIFIER = "an Amplifier, such as RAPPAmplifier(p=2)"
+
 
 class Amplifier(SignalLayer):
     """Base of the amplifiers that a link takes. A subclass writes `amplify` and sets two levels.
@@ -47,11 +49,15 @@ class Amplifier(SignalLayer):
         return resample(self(resample(x, round(size * self.sample_rate / sample_rate))), size)
 
     def arguments(self) -> dict[str, Any]:
-        # JSON has no complex numbers, but NumPy reads them back from text without loss.
-        return {
-            key: value.astype(str).tolist() if isinstance(value, np.ndarray) else value
-            for key, value in super().arguments().items()
-        }
+        return arrays_as_text(super().arguments())
+
+
+def arrays_as_text(arguments: dict[str, Any]) -> dict[str, Any]:
+    """JSON has no complex numbers, but NumPy reads them back from text without loss."""
+    return {
+        key: value.astype(str).tolist() if isinstance(value, np.ndarray) else value
+        for key, value in arguments.items()
+    }
 
 
 def memoryless(amplifiers: Any) -> list[Amplifier]:

@@ -7,8 +7,8 @@ from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
-from keras_noma_papr.ops.envelope import clip, magnitude
-from keras_noma_papr.ops.iq import multiply, pairs
+from keras_noma_papr.ops.envelope import clip, with_gain_table
+from keras_noma_papr.ops.iq import pairs
 
 # The table is resampled to even steps, so that a look-up needs no search.
 STEPS = 4096
@@ -50,12 +50,7 @@ class LookUpTableAmplifier(Amplifier):
         self.max_input = float(knots[-1])
         self.saturation = float(np.max(gain * amplitudes))
         self.input_saturation = self.saturation / float(gain[0])
-        table = pairs(gain * np.exp(1j * phase) * self.max_input)
-        self.table = np.c_[table[:-1], np.diff(table, axis=0)]  # each step's start and its rise
+        self.gains = pairs(gain * np.exp(1j * phase) * self.max_input)
 
     def amplify(self, x: Tensor) -> Tensor:
-        x = clip(x / self.max_input, 1.0)
-        position = magnitude(x) * STEPS
-        step = ops.clip(ops.cast(position, "int32"), 0, STEPS - 1)
-        start, rise = ops.split(ops.take(ops.convert_to_tensor(self.table), step, axis=0), 2, -1)
-        return multiply(x, start + rise * (position - ops.cast(step, "float32"))[..., None])
+        return with_gain_table(clip(x / self.max_input, 1.0), ops.convert_to_tensor(self.gains))

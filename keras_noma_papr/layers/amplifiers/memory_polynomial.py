@@ -12,6 +12,20 @@ from keras_noma_papr.ops.memory import memory_polynomial
 MAX_DELAY, MAX_POWER = 1024, 32
 
 
+def check_terms(terms: Any, coefficients: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Those of a generalised memory polynomial, as arrays."""
+    what = f"integer rows (d, e, k), with delays up to {MAX_DELAY} and k from 0 to {MAX_POWER}"
+    rows = number_array("terms", terms, int, 2, what)
+    in_range = abs(rows).max() <= MAX_DELAY and np.isin(rows[:, -1], range(MAX_POWER + 1)).all()
+    if rows.shape[1] != 3 or not in_range:
+        raise ValueError(checks.expected("terms", what, terms))
+    what = f"{len(rows)} complex numbers, one per term"
+    values = number_array("coefficients", coefficients, complex, 1, what)
+    if len(values) != len(rows):
+        raise ValueError(checks.expected("coefficients", what, coefficients))
+    return rows, values
+
+
 @register
 class GeneralizedMemoryPolynomialAmplifier(Amplifier):
     """`y[n] = sum of c * x[n - d] * abs(x[n - e])**k` over terms `(d, e, k)`, after Morgan et al.
@@ -47,16 +61,9 @@ class GeneralizedMemoryPolynomialAmplifier(Amplifier):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        what = f"integer rows (d, e, k), with delays up to {MAX_DELAY} and k from 0 to {MAX_POWER}"
-        self.terms = number_array("terms", terms, int, 2, what)
-        powers = self.terms[:, -1]
-        in_range = abs(self.terms).max() <= MAX_DELAY and np.isin(powers, range(MAX_POWER + 1))
-        if self.terms.shape[1] != 3 or not np.all(in_range):
-            raise ValueError(checks.expected("terms", what, terms))
-        what = f"{len(powers)} complex numbers, one per term"
-        self.coefficients = number_array("coefficients", coefficients, complex, 1, what)
-        if len(self.coefficients) != len(powers):
-            raise ValueError(checks.expected("coefficients", what, coefficients))
+        self.terms, self.coefficients = check_terms(terms, coefficients)
+        self.reach = int(abs(self.terms[:, :2]).max())
+        powers = self.terms[:, 2]
         self.sample_rate = checks.positive("sample_rate", sample_rate)
         self.max_input = checks.positive("max_input", max_input)
         self.max_output = None if max_output is None else checks.positive("max_output", max_output)

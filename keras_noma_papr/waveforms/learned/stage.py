@@ -1,7 +1,6 @@
 from typing import Any
 
 import keras
-import numpy as np
 from keras import ops
 
 from keras_noma_papr.backend.tensors import Tensor
@@ -14,12 +13,6 @@ class Network(Layer):
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.built = True
-
-    def add_trainable(self, name: str, value: Any) -> keras.Variable:
-        value = np.asarray(value, "float32")
-        return self.add_weight(
-            value.shape, lambda shape, dtype: ops.convert_to_tensor(value, dtype), name=name
-        )
 
     def add_dense(self, inputs: int, outputs: int, gain: float) -> keras.layers.Dense:
         start = keras.initializers.RandomNormal(stddev=gain / inputs**0.5) if gain else "zeros"

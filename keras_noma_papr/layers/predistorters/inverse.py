@@ -6,7 +6,7 @@ from keras import ops
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.layers.amplifiers.base import Amplifier
+from keras_noma_papr.layers.amplifiers.base import AN_AMPLIFIER, Amplifier
 from keras_noma_papr.layers.amplifiers.look_up_table import LookUpTableAmplifier
 from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.envelope import clip
@@ -23,7 +23,6 @@ from keras_noma_papr.ops.iq import (
 # The share of the peak amplitude up to which to linearise. Rapp needs endless drive for all of it.
 REACH = 0.99
 NEARBY = 4  # samples on either side, over which a step is judged
-AN_AMPLIFIER = "an Amplifier, such as RAPPAmplifier(p=2)"
 
 
 @register
@@ -49,6 +48,7 @@ class Predistorter(SignalLayer):
         super().__init__(**kwargs)
         self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
         self.iterations = checks.integer("iterations", iterations, 0, 100)
+        self.has_memory, self.sample_rate = amplifier.has_memory, amplifier.sample_rate
         drive = amplifier.input_saturation * np.geomspace(1e-4, 30, 4000)
         curve = _output(amplifier, drive[:, None])[:, 0]
         gain, amplitude = curve[0] / drive[0], abs(curve)
@@ -118,38 +118,6 @@ def _distortion(x: Tensor, y: Tensor) -> Tensor:
     gain = total(multiply(y, conjugate(x))) / nonzero(total(squared_magnitude(x)[..., None]))
     error = squared_magnitude(y - multiply(x, gain))[..., None]
     return ops.stop_gradient(total(error) / nonzero(total(squared_magnitude(y)[..., None])))
-
-
-@register
-class PredistortedAmplifier(Amplifier):
-    """An amplifier behind its predistorter, as one amplifier for any link.
-
-    Args:
-        amplifier: Back-off still counts from its saturation.
-        predistorter: By default `Predistorter(amplifier)`, which knows the amplifier exactly. One
-            made from another model of it shows what an imperfect predistorter leaves.
-
-    >>> link = OFDMLink(amplifier=PredistortedAmplifier(SalehAmplifier()), input_backoff_db=9)
-    """
-
-    def __init__(
-        self, amplifier: Amplifier, predistorter: Predistorter | None = None, **kwargs: Any
-    ) -> None:
-        super().__init__(**kwargs)
-        self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
-        predistorter = Predistorter(amplifier) if predistorter is None else predistorter
-        what = "a Predistorter"
-        self.predistorter = checks.instance("predistorter", predistorter, Predistorter, what)
-        model = predistorter.amplifier
-        if len(rates := {amplifier.sample_rate, model.sample_rate} - {None}) > 1:
-            what = f"made at the amplifier's sample rate, {amplifier.sample_rate}"
-            raise ValueError(checks.expected("predistorter", what, model.sample_rate))
-        self.sample_rate = next(iter(rates), None)
-        self.has_memory = amplifier.has_memory or model.has_memory
-        self.saturation, self.input_saturation = amplifier.saturation, amplifier.input_saturation
-
-    def amplify(self, x: Tensor) -> Tensor:
-        return self.amplifier(self.predistorter(x))
 
 
 def _output(amplifier: Amplifier, x: np.ndarray) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""A recorded signal, and how to pick one among the arrays of a file."""
+"""Picks one signal, and its sample rate, among the named arrays of a file."""
 
-import dataclasses
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
+
+from keras_noma_papr.evaluation.recording import Recording
 
 Selection = Sequence[str | int] | None
 
@@ -30,32 +30,6 @@ PREFIXES = {
 
 # An array with more columns than this is not a set of signals.
 MAX_COLUMNS = 64
-
-
-@dataclasses.dataclass(frozen=True, eq=False)
-class Recording:
-    """Complex `samples`, and their `sample_rate` in hertz if the file gives one."""
-
-    samples: np.ndarray
-    sample_rate: float | None = None
-
-
-def as_samples(name: str, value: Any) -> np.ndarray:
-    """A finite complex vector, from a complex one or from I and Q as two columns or rows."""
-    array = np.squeeze(np.asarray(value.samples if isinstance(value, Recording) else value))
-    if array.dtype.kind in "iuf" and array.ndim == 2 and 2 in array.shape:
-        array = (array if array.shape[1] == 2 else array.T) @ [1, 1j]
-    if array.dtype.kind != "c" or array.ndim != 1 or not array.imag.any():
-        raise ValueError(
-            f"Expected `{name}` to be one complex signal, or I and Q as two columns, with Q not "
-            f"all 0. Received: shape={array.shape}, dtype={array.dtype}"
-        )
-    if len(bad := np.flatnonzero(~np.isfinite(array))):
-        raise ValueError(
-            f"Expected `{name}` to be finite. Received: {len(bad)} NaN or infinite samples, the "
-            f"first at index {bad[0]}"
-        )
-    return np.array(array, complex)
 
 
 def stated_rate(name: str, value: float, unit: str = "") -> float | None:

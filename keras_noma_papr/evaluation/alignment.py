@@ -1,20 +1,18 @@
-"""Lines up the recordings of an amplifier's input and output, and removes the bench's faults."""
+"""Lines up a recorded output with its input or reference, and removes the bench's faults."""
 
 import dataclasses
 import math
 
 import numpy as np
 
-from keras_noma_papr.captures.least_squares import EDGE
+# Samples at each end of a record that are not used, since their past or future is missing.
+EDGE = 64
 
 # The correlation of related recordings: even a hard limiter keeps 0.89.
 MIN_CORRELATION = 0.6
 
 # The most samples in one estimate. The first is made on so many in a row.
 WINDOW = 2**14
-
-# A signal is idle where so many samples in a row stay below this share of its peak power.
-IDLE_SAMPLES, IDLE_LEVEL = 256, 1e-3
 
 # A fault is removed if that lowers the error of a small model by this share.
 LEAST_SHARE = 0.02
@@ -42,20 +40,13 @@ class Faults:
     image: complex = 0j
 
 
-def is_active(x: np.ndarray) -> np.ndarray:
-    from scipy.ndimage import maximum_filter1d, minimum_filter1d
-
-    is_loud = abs(x) ** 2 > IDLE_LEVEL * np.max(abs(x)) ** 2
-    return minimum_filter1d(maximum_filter1d(is_loud, IDLE_SAMPLES + 1), IDLE_SAMPLES + 1)
-
-
 def find_faults(x: np.ndarray, signal: "Interpolated", usable: np.ndarray) -> Faults:
     """From the samples of `x` at the indices `usable`, in spans that grow as the clock is found."""
     y, start, span = signal.samples, int(usable[0]), WINDOW
     faults = _acquire(x, y, start)
     usable = usable[overlaps(usable, len(x), len(y), faults)]
     if len(usable) < 8 * EDGE:
-        raise ValueError("Expected `inputs` and `outputs` to overlap more. Record them together.")
+        raise ValueError("Expected the two signals to overlap more. Record them together.")
     start = int(usable[0])
     faults = _with_best_delay(x, signal, usable[:WINDOW], faults)
     while True:
@@ -107,7 +98,7 @@ def _acquire(x: np.ndarray, y: np.ndarray, start: int) -> Faults:
         if _best_match(x, y.conj(), start)[0] >= MIN_CORRELATION:
             cause = "I and Q are swapped in one of them, or its spectrum is inverted."
         raise ValueError(
-            f"Expected `outputs` to be an amplified `inputs`, but they are unrelated: their "
+            f"Expected the output to be a copy of the input, but they are unrelated: their "
             f"correlation is at most {correlation:.2f}. {cause}"
         )
     return faults

@@ -1,0 +1,54 @@
+"""The EVM of a recording, against the waveform that was played."""
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+
+from keras_noma_papr import checks
+from keras_noma_papr.evaluation.alignment import EDGE, Interpolated, find_faults, overlaps
+from keras_noma_papr.evaluation.power_spectrum import PowerSpectrum, cross_spectrum
+from keras_noma_papr.evaluation.recording import as_samples, is_active, one_rate
+
+# The bins across the sample rate. Each has a gain of its own in the equaliser.
+MOST_BINS = 2048
+
+# An equaliser that is fitted on so many windows absorbs under 2% of the error's power.
+FEWEST_WINDOWS = 32
+
+
+def recorded_evm(
+    recording: Any,
+    reference: Any,
+    bandwidth: float | None = None,
+    sample_rate: float | None = None,
+    equalize: bool = False,
+) -> float:
+    """The error within the band, after the delay, the carrier offset and the clock are removed."""
+    from scipy.signal import resample
+
+    y, x = as_samples("recording", recording), as_samples("reference", reference)
+    rates = [sample_rate, *(getattr(own, "sample_rate", None) for own in (recording, reference))]
+    rate = one_rate(sample_rate, recording) if bandwidth or any(rates[:2]) else 1.0
+    if rates[2] and any(rates[:2]):
+        x = resample(x, round(len(x) * rate / rates[2]))
+    active, signal = np.flatnonzero(is_active(x)), Interpolated(y)
+    # DC and an I/Q image may be the transmitter's own faults, so they count.
+    faults = dataclasses.replace(find_faults(x, signal, active), dc=0j, image=0j)
+    kept = active[overlaps(active, len(x), len(y), faults)][EDGE:-EDGE]
+    x, y = x[kept], signal.cleaned(kept, faults)
+
+    size = min(MOST_BINS, len(x) // FEWEST_WINDOWS)
+    (frequency, sent), (_, shared), (_, got) = (
+        cross_spectrum(*pair, size, rate) for pair in ((x, x), (x, y), (y, y))
+    )
+    low, high = PowerSpectrum(frequency, sent.real, rate / 2).occupied_band
+    in_band = (low <= frequency) & (frequency <= high)
+    if bandwidth is not None:
+        in_band = abs(frequency) <= checks.number("bandwidth", bandwidth, rate / size, rate) / 2
+    sent, shared, got = sent.real[in_band], shared[in_band], got.real[in_band]
+    gain = shared.sum() / sent.sum()
+    if equalize:  # a bin that carries nothing has no gain of its own
+        gain = np.where(sent > sent.mean() / 10, shared / sent, gain)
+    error = got / abs(gain) ** 2 - 2 * (shared / gain).real + sent
+    return float(np.sqrt(max(error.sum(), 0) / sent.sum()))

@@ -1,0 +1,1 @@
+"""Layers that go before an amplifier, to make the two linear."""
