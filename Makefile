@@ -35,7 +35,8 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/run.installed: setup.cfg | $(BIN)/pip
-	$(BIN)/pip install -q -e .
+	@echo "Installing TensorFlow and the package into .venv, which takes a few minutes."
+	$(BIN)/pip install -e .
 	touch $@
 
 .venv/%.installed: setup.cfg | $(BIN)/pip

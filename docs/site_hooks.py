@@ -15,7 +15,7 @@ def on_files(files, config):
     files.append(File.generated(config, "index.md", content=home))
     reference = []
     for init in sorted(ROOT.glob("keras_noma_papr/*/__init__.py")):
-        if (name := init.parent.name) == "backend":
+        if (name := init.parent.name) in ("backend", "cli"):
             continue
         content = f"# {name}\n\n::: keras_noma_papr.{name}\n"
         files.append(File.generated(config, f"api/{name}.md", content=content))

@@ -1,22 +1,16 @@
-"""Trains the low-PAPR convolutional autoencoder of Huleihel et al., and compares it with OFDM."""
+"""Trains the convolutional autoencoder of Huleihel et al., and compares it at equal ACPR."""
 
 import argparse
+import os
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 
-from keras_noma_papr import (
-    ACPRLoss,
-    ConvolutionalAutoencoder,
-    GradualLossScheduler,
-    OFDMLink,
-    PAPRLoss,
-    RandomBits,
-    RAPPAmplifier,
-    SymbolMSELoss,
-    design,
-    evaluation,
-    plots,
-)
+import keras_noma_papr as knp
+from keras_noma_papr import design, evaluation, plots, presets
 
 parser = argparse.ArgumentParser(
     description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
@@ -41,12 +35,16 @@ settings = {
     "num_subcarriers": args.subcarriers,
     "bits_per_symbol": args.bits_per_symbol,
     "oversampling": args.oversampling,
-    "amplifier": RAPPAmplifier(p=args.p),
+    "amplifier": knp.RAPPAmplifier(p=args.p),
     "input_backoff_db": args.backoff_db,
     "snr_db": args.snr_db,
 }
-losses = [SymbolMSELoss(), PAPRLoss(weight=0.002), ACPRLoss(target_db=args.acpr_db, weight=0.005)]
-cae = OFDMLink(ConvolutionalAutoencoder(), penalties=losses, **settings)
+losses = [
+    knp.SymbolMSELoss(),
+    knp.PAPRLoss(weight=0.002),
+    knp.ACPRLoss(target_db=args.acpr_db, weight=0.005),
+]
+cae = knp.OFDMLink(knp.ConvolutionalAutoencoder(), penalties=losses, **settings)
 
 # Gradual loss learning: reconstruction alone at first, and then PAPR and ACPR as well.
 steps = 50 if args.quick else 700
@@ -55,22 +53,49 @@ rate = keras.optimizers.schedules.CosineDecay(
 )
 cae.compile(keras.optimizers.AdamW(rate), loss=None)
 run = design.RunFolder(args.out, vars(args))
-schedule = GradualLossScheduler(start_epoch=min(1, args.epochs - 1))
-run.fit("cae", cae, RandomBits(cae, 32, steps), epochs=args.epochs, callbacks=[schedule], verbose=2)
+print(f"Training the convolutional autoencoder (CAE) for {args.epochs} epochs.")
+schedule = knp.GradualLossScheduler(start_epoch=min(1, args.epochs - 1))
+run.fit(
+    "cae", cae, knp.RandomBits(cae, 32, steps), epochs=args.epochs, callbacks=[schedule], verbose=2
+)
 run.save_model(cae)
 
-links = {"CAE": cae, "Plain OFDM": OFDMLink(**settings)}
-symbols = 10_000 if args.quick else 50_000
-snr_db = [args.snr_db + offset for offset in range(-7, 7)]
-table = evaluation.compare(links, papr_examples=symbols)
+print("Measuring it beside the paper's baselines.")
+plain = knp.OFDMLink(**settings)
+links = {
+    "OFDM": plain,
+    "Clip and filter": plain.replace(waveform=knp.ClipAndFilter()),
+    "SLM": plain.replace(waveform=knp.SelectedMapping(128)),
+    "CAE": cae,
+}
+preset = presets.closest(design.Specification(args.acpr_db), args.bits_per_symbol)
+if args.quick:
+    links = {name: links[name] for name in ("OFDM", "CAE")}
+elif preset:
+    links[preset] = presets.load(preset).replace(**settings | {"input_backoff_db": 0})
+symbols = 5000 if args.quick else 20_000
+table = evaluation.compare(links, args.acpr_db, papr_examples=symbols)
+for name, link in links.items():
+    link.input_backoff_db = min(table[name]["input_backoff_db"], 40)
+snr_db = [args.snr_db + offset for offset in range(-7, 5)]
 ber = {name: evaluation.error_rates(x, snr_db, max_examples=symbols) for name, x in links.items()}
 papr = {name: evaluation.papr_ccdf(link, symbols) for name, link in links.items()}
 spectra = {name: evaluation.spectrum(link) for name, link in links.items()}
 
 run.save_results(comparison=table, error_rates=ber, papr=papr, spectra=spectra)
-run.save_plot("ber", plots.error_rates(ber))
-run.save_plot("papr", plots.papr_ccdf(papr))
-run.save_plot("spectrum", plots.spectrum(spectra))
-print(f"\nPAPR at CCDF 1e-3, and peak SNR for BER 1e-3:\n{table}")
-print("The paper's CAE, with the default arguments: ACPR -28.24 dB at 2.5 dB of input back-off.")
+condition = f"at an ACPR of {args.acpr_db:g} dB"
+run.save_plot("ber", plots.error_rates(ber), f"Uncoded BER {condition}")
+run.save_plot("papr", plots.papr_ccdf(papr), "PAPR before the amplifier")
+run.save_plot("spectrum", plots.spectrum(spectra), f"Amplified spectrum {condition}")
+headings = {
+    "waveform": "Waveform",
+    "papr_db": "PAPR at 1e-3",
+    "input_backoff_db": "Input back-off",
+    "output_backoff_db": "Output back-off",
+    "peak_snr_db": "Peak SNR for BER 1e-3",
+}
+summary = table.table()[list(headings)].rename(columns=headings)
+print(f"\nEach waveform {condition}, in dB. Lower is better in every column.")
+print(summary.to_string(index=False, float_format="{:.2f}".format))
+print("The CAE lowers the PAPR and the back-off, and pays for that in SNR.")
 print(f"Results, plots and models are in {run.path}")

@@ -1,6 +1,11 @@
 """3GPP's net gain of a learned uplink waveform and of its best classical rival. It needs Sionna."""
 
 import argparse
+import os
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras_noma_papr as knp
 from keras_noma_papr import design, evaluation, plots, presets, standards

@@ -1,6 +1,11 @@
 """Trains the weighted NOMA autoencoder of Ninkovic et al., and sets exact receivers beside it."""
 
 import argparse
+import os
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 import numpy as np

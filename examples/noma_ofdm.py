@@ -4,6 +4,11 @@ The loss is WeightedUserLoss, PAPRLoss and ACPRLoss together, with weights that 
 """
 
 import argparse
+import os
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 import numpy as np
@@ -69,8 +74,5 @@ curves = {name: evaluation.error_rates(own, points, count) for name, own in link
 run.save_results(verdict=verdict, curves=curves, user_weights=link.user_weights)
 run.save_plot("error_rates", plots.error_rates(curves))
 run.save_plot("constellation", plots.constellation(link.encoder.codebook))
-link.save(run.path / "model.keras")
-link.transmitter.export(run.path / "transmitter", verbose=False)
-for user in range(2):
-    link.receiver(user).export(run.path / f"receiver_{user}", verbose=False)
+run.save_halves(link)
 print(f"{verdict}, for both users\nResults, plots and models are in {run.path}")

@@ -1,7 +1,12 @@
 """Regenerates Figs. 2 and 4 to 9 and Table II of Huleihel et al. It resumes if interrupted."""
 
 import argparse
+import os
 from functools import partial
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 import numpy as np

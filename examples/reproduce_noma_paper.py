@@ -5,6 +5,11 @@ SNRs here are `snr_db`. We read the paper's as Eb/N0, which is 3.01 dB less.
 
 import argparse
 import functools
+import os
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 import numpy as np

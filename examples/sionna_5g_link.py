@@ -1,10 +1,15 @@
 """Adds an amplifier to a coded 5G link in Sionna, and sweeps its back-off. Needs Sionna 1.2."""
 
 import argparse
+import os
 
 import tensorflow as tf
 from matplotlib import pyplot
 from sionna import phy
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 from keras_noma_papr import (
     BackOff,

@@ -1,6 +1,11 @@
 """Trains a learned waveform over a 3GPP TDL channel, with plain `fit`. Needs Sionna 1.2."""
 
 import argparse
+import os
+
+# Without these, TensorFlow prints a dozen notices.
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 import keras
 

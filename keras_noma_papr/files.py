@@ -5,6 +5,7 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 PathLike = str | os.PathLike[str]
 
@@ -20,3 +21,14 @@ def replacing(path: PathLike) -> Iterator[Path]:
         if draft.is_dir() and path.is_dir():
             path.replace(Path(folder, f"{path.name}.old"))
         draft.replace(path)
+
+
+def save_figure(path: PathLike, ax: Any, title: str | None = None) -> None:
+    """Writes the matplotlib figure that holds `ax`, and closes it."""
+    from matplotlib import pyplot
+
+    if title is not None:
+        ax.set_title(title, fontsize="medium")
+    with replacing(path) as draft:
+        ax.figure.savefig(draft, dpi=130)
+    pyplot.close(ax.figure)

@@ -1,10 +1,14 @@
 """The package installs, and works away from the checkout."""
 
+import json
+import os
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from keras_noma_papr import presets
@@ -33,7 +37,14 @@ def run(*command, cwd):
 def test_installs_and_works(route, tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     shutil.copytree(ROOT / "keras_noma_papr", source / "keras_noma_papr")
-    for name in (".gitignore", "LICENSE", "README.md", "pyproject.toml", "setup.cfg"):
+    for name in (
+        ".gitignore",
+        "LICENSE",
+        "README.md",
+        "pyproject.toml",
+        "setup.cfg",
+        "keras_noma_papr_cli.py",
+    ):
         shutil.copy(ROOT / name, source)
     if route == "wheel":  # by way of the source distribution, which must also be complete
         run(sys.executable, "-m", "build", cwd=source)
@@ -52,3 +63,20 @@ def test_installs_and_works(route, tmp_path):
 
     assert files(site / "keras_noma_papr") == files(ROOT / "keras_noma_papr")
     assert run(sys.executable, "-I", "-c", USE, site, cwd=tmp_path).strip() == str(presets.names())
+    if route == "wheel":
+        check_the_command(site, tmp_path)
+
+
+def check_the_command(site, folder):
+    def knp(*arguments, **variables):
+        environment = os.environ | {"PYTHONPATH": str(site)} | variables
+        command = sys.executable, site / "bin" / "knp", *arguments
+        return subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
+
+    asked = knp("measure", "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "--sample-rate" in asked.stdout
+    assert not re.search(r"\| +(keras|numpy)$", asked.stderr, re.MULTILINE)
+    np.save(folder / "tone.npy", 0.1 * np.exp(1j * np.arange(5000)))
+    measured = knp("measure", "tone.npy", "--sample-rate", "1e6", "--json")
+    assert json.loads(measured.stdout)["spectrum"]["output_backoff_db"] == pytest.approx(20)
+    assert not measured.stderr

@@ -7,12 +7,15 @@ from collections.abc import Callable
 from typing import Any
 
 import keras
+import numpy as np
 from keras import ops
+from keras.src.backend.common.stateless_scope import in_stateless_scope
 from keras.src.backend.common.symbolic_scope import in_symbolic_scope
 
 from keras_noma_papr.backend.export import is_portable_export
+from keras_noma_papr.backend.graph import outermost_layer
 from keras_noma_papr.backend.replicas import num_replicas
-from keras_noma_papr.backend.tensors import Tensor
+from keras_noma_papr.backend.tensors import Tensor, is_concrete, is_traced
 
 # Below this many values, the passes that fusing saves cost less than the call to XLA.
 MIN_FUSED_SIZE = 2**14
@@ -36,6 +39,21 @@ def is_tensorflow_trace() -> bool:
     if keras.backend.backend() != "tensorflow" or in_symbolic_scope():
         return False
     return not sys.modules["tensorflow"].executing_eagerly()
+
+
+def is_plain_call(model: keras.Model, inputs: list[Any]) -> bool:
+    """Whether the user calls a compilable model on arrays, with no gradient or trace around it."""
+    backend = keras.backend.backend()
+    if backend == "torch" or outermost_layer() is not None or in_stateless_scope():
+        return False
+    if not all(isinstance(x, np.ndarray) or (ops.is_tensor(x) and is_concrete(x)) for x in inputs):
+        return False
+    if backend == "jax":
+        return not (model.run_eagerly or is_traced(ops.zeros(()) + 0))
+    from tensorflow.python.eager.record import could_possibly_record
+
+    is_eager = sys.modules[backend].executing_eagerly()
+    return bool(model.jit_compile) and is_eager and not could_possibly_record()
 
 
 def outside_trace() -> contextlib.AbstractContextManager:
@@ -69,18 +87,16 @@ def fused(function: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
 
 def repeat(step: Callable[[Tensor], Tensor], count: int, x: Tensor) -> Tensor:
     """Applies `step` this many times, in a loop that every backend compiles and differentiates."""
-    if keras.backend.backend() != "tensorflow":
-        return ops.fori_loop(0, count, lambda _, x: step(x), x)
-    # XLA's gradient needs the bound on the iterations, which Keras's `fori_loop` leaves out.
-    return ops.while_loop(lambda _: True, step, x, maximum_iterations=count)
+    return iterate(lambda _, state: (step(state[0]),), count, (x,))[0]
 
 
 def iterate(step: Callable[[Tensor, tuple], tuple], count: int, state: tuple) -> tuple:
-    """Like `repeat`, for `step(index, state)` on several tensors, and for long loops."""
+    """Like `repeat`, for `step(index, state)` on several tensors."""
     if keras.backend.backend() != "tensorflow":
         return ops.fori_loop(0, count, step, state)
     tf = sys.modules["tensorflow"]
 
+    # XLA's gradient needs the bound on the iterations, which Keras's `fori_loop` leaves out.
     def loop(state: tuple) -> tuple:
         return tf.while_loop(
             lambda index, _: index < count,

@@ -9,6 +9,7 @@ from keras_noma_papr.design.noma_training import (
     train_noma,
 )
 from keras_noma_papr.design.precoding import train_precoder, tune_precoder
+from keras_noma_papr.design.rivals import classical_rivals
 from keras_noma_papr.design.slots import train_for_slot
 from keras_noma_papr.design.specification import Specification
 from keras_noma_papr.design.training import fine_tune_for_carrier, train_to_specification
@@ -21,6 +22,7 @@ __all__ = [
     "RunFolder",
     "Specification",
     "TradeOff",
+    "classical_rivals",
     "combinations",
     "fine_tune_for_carrier",
     "noma_to_specification",

@@ -47,6 +47,9 @@ BELOW_TRAINED_DB = 1.0
 # For a rate: how much further down it starts, its SNR above Shannon's, and its penalties' weight.
 FURTHER_FOR_RATE_DB, ABOVE_SHANNON_DB, RATE_PENALTY = 2.0, 4.0, 0.005
 
+# Further still for NOMA, whose untrained envelope is much less even than it can become.
+FURTHER_FOR_NOMA_DB = 4.0
+
 
 def train_to_specification(
     link: L,
@@ -221,7 +224,9 @@ def start_steering(
     if refine:
         return Steering(specification, backoff_db, 0.0, snr_db)
     output_limit_db = specification.output_backoff_db or math.inf
-    below_db = BELOW_UNTRAINED_DB + FURTHER_FOR_RATE_DB * bool(specification.rate)
+    below_db = BELOW_UNTRAINED_DB
+    if specification.rate:
+        below_db += FURTHER_FOR_RATE_DB + FURTHER_FOR_NOMA_DB * (len(link.receivers) > 1)
     start_db = min(backoff_db - below_db, output_limit_db - BELOW_OUTPUT_LIMIT_DB, highest_start_db)
     link.input_backoff_db = start_db
     gap_db = spectrum(link, **rough).acpr_db - specification.acpr_db

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -30,13 +29,9 @@ def compiled(link: keras.Model, function: Callable[..., Any]) -> Callable[[Any],
 
     A model of the user's own is traced anew, since it may have been changed in any way.
     """
-    if not isinstance(link, Model):
-        return compile_function(functools.partial(function, link), link)
-    # Inside a plain object, Keras neither tracks nor saves the cache.
-    cache = link.__dict__.setdefault("_compiled", types.SimpleNamespace(functions={})).functions
-    if function not in cache:
-        cache[function] = compile_function(functools.partial(function, link), link)
-    return cache[function]
+    if isinstance(link, Model):
+        return link.compiled_function(function)
+    return compile_function(functools.partial(function, link), link)
 
 
 def finite(values: Tensor) -> np.ndarray:

@@ -49,7 +49,7 @@ class PAPRDistribution(Result):
     def at(self, probability: float) -> float:
         """The PAPR in dB that this share exceeds."""
         if checks.number("probability", probability, 0, 1) * self.num_examples < 1:
-            what = f"at least 1/{self.num_examples}; measure more {self.unit}"
+            what = f"at least 1/{self.num_examples}; measure a larger `num_examples` or recording"
             raise ValueError(checks.expected("probability", what, probability))
         return float(self.papr_db[np.argmax(self.ccdf <= probability)])
 

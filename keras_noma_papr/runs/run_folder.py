@@ -9,7 +9,7 @@ import keras
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import Configurable, description
 from keras_noma_papr.evaluation.results import load, plain, write_json
-from keras_noma_papr.files import PathLike, replacing
+from keras_noma_papr.files import PathLike, replacing, save_figure
 
 T = TypeVar("T")
 
@@ -84,23 +84,40 @@ class RunFolder:
 
     def keep(self, name: str, compute: Callable[[], T], identity: Any = None) -> T:
         """`compute()`, or what it returned in an earlier run: results, or JSON's types."""
-        ending = "" if identity is None else f"-{_digest(description(identity))}"
-        path = self.progress / f"{name}{ending}.json"
-        if not path.exists():
+        if not (path := self._kept(name, identity, ".json")).exists():
             write_json(path, compute())
         return load(path)
+
+    def keep_model(self, name: str, make: Callable[[], keras.Model], identity: Any = None) -> Any:
+        """The same for a function that returns a link or another Keras model."""
+        if not (path := self._kept(name, identity, ".keras")).exists():
+            model = make()
+            with replacing(path) as draft:
+                model.save(draft)
+        return keras.saving.load_model(path)
+
+    def _kept(self, name: str, identity: Any, ending: str) -> Path:
+        digest = "" if identity is None else f"-{_digest(description(identity))}"
+        return self.progress / f"{name}{digest}{ending}"
 
     def save_results(self, **results: Any) -> None:
         """Writes `results.json`, with the settings. `evaluation.load` reads it."""
         write_json(self.path / "results.json", {"settings": self.settings, **results})
 
-    def save_plot(self, name: str, ax: Any) -> None:
+    def save_plot(self, name: str, ax: Any, title: str | None = None) -> None:
         """Writes the figure that holds `ax` to `name.png`, and closes it."""
-        from matplotlib import pyplot
+        save_figure(self.path / f"{name}.png", ax, title)
 
-        with replacing(self.path / f"{name}.png") as draft:
-            ax.figure.savefig(draft, dpi=130)
-        pyplot.close(ax.figure)
+    def save_halves(self, link: Any) -> None:
+        """Writes `model.keras`, and the link's `transmitter` and `receiver` as SavedModels."""
+        link.save(self.path / "model.keras")
+        halves = {"transmitter": link.transmitter, "receiver": link.receiver}
+        if link.channel.num_users:
+            receiver = halves.pop("receiver")
+            halves |= {f"receiver_{user}": receiver(user) for user in range(len(link.receivers))}
+        for name, half in halves.items():
+            with replacing(self.path / name) as draft:
+                half.export(draft, verbose=False)
 
     def save_model(self, model: keras.Model) -> None:
         """Writes `model.keras`, and the folder `saved_model` for TensorFlow alone to serve."""

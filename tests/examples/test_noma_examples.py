@@ -31,3 +31,8 @@ def test_the_joint_example_meets_its_acpr(run_example, tmp_path):
     assert verdict.is_met
     link = keras.saving.load_model(tmp_path / "model.keras")
     assert link.input_backoff_db == pytest.approx(verdict.input_backoff_db)
+
+
+def test_in_the_outage_example_noma_has_the_larger_region(run_example):
+    regions = run_example("noma_outage.py")["regions"]
+    assert regions["NOMA"].time_needed((4, 2)) < regions["OMA"].time_needed((4, 2)) - 0.05

@@ -95,3 +95,14 @@ def test_an_amplifier_that_does_not_saturate_at_1():
     row = evaluation.compare({"": link}, ber=0.02, papr_examples=1000, progress=False)[""]
     assert row["snr_db"] == pytest.approx(evaluation.snr_for_ber(link, 0.02, progress=False))
     assert row["snr_db"] - row["peak_snr_db"] == pytest.approx(6.02, abs=0.01)
+
+
+def test_calls_in_a_loop_stay_noisy_follow_settings_and_raise():
+    link = knp.OFDMLink(num_subcarriers=12, snr_db=5)
+    bits = link.random_bits(200, seed=0)
+    *_, before, last = [np.array(link(bits)) for _ in range(6)]
+    assert np.mean((last > 0) != bits) > 0.05 and np.abs(last - before).min() > 0
+    link.snr_db = 40
+    np.testing.assert_array_equal(np.array(link(bits)) > 0, bits)
+    with pytest.raises(ValueError, match="only 0 and 1"):
+        link(2 * bits)

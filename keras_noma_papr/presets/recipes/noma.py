@@ -1,5 +1,6 @@
-"""Two users 9 dB apart, both at an error rate of 1e-3."""
+"""Two users 9 dB apart: both at an error rate of 1e-3, or each at an information rate."""
 
+import dataclasses
 from typing import Any
 
 from keras_noma_papr.callbacks.adaptive_user_weights import AdaptiveUserWeights
@@ -46,4 +47,30 @@ def long_blocks(run: RunFolder) -> NOMALink:
     return link
 
 
-RECIPES = {"noma-ofdm72-acpr45": joint, "noma-4-4": long_blocks}
+@dataclasses.dataclass(frozen=True)
+class CodedRecipe:
+    """The users' `rates` in bits a subcarrier, through the amplifier at an ACPR of -45 dB."""
+
+    rates: tuple[float, float]
+    gap_db: float
+    bits_per_user: tuple[int, int]
+    extension: float
+    steps: int
+
+    def __call__(self, run: RunFolder) -> NOMAOFDMLink:
+        # At a coded link's SNR, only the weak user's bits can be fed back as decisions.
+        waveform = LearnedWaveform(28, 3, 28, 4, levels=(-0.7, 0.7), extension=self.extension)
+        link = NOMAOFDMLink(
+            waveform, self.bits_per_user, detector=ExactMAP(), snr_db=(self.gap_db, 0)
+        )
+        goal = Specification(acpr_db=-45, rate=self.rates)
+        link, verdict = train_to_specification(link, goal, self.steps, 32, 5e-3, run=run)
+        print(verdict)
+        return link
+
+
+RECIPES = {
+    "noma-ofdm72-acpr45": joint,
+    "noma-4-4": long_blocks,
+    "noma-rate1-0.5-acpr45": CodedRecipe((1, 0.5), 9, (2, 2), extension=0.42, steps=20_000),
+}
