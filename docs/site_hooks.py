@@ -7,7 +7,6 @@ import griffe
 from mkdocs.structure.files import File
 
 ROOT = Path(__file__).parents[1]
-FIRST_PAGES = ["getting-started.md", "own-model.md", "conventions.md"]
 
 
 def on_files(files, config):
@@ -20,8 +19,8 @@ def on_files(files, config):
         content = f"# {name}\n\n::: keras_noma_papr.{name}\n"
         files.append(File.generated(config, f"api/{name}.md", content=content))
         reference.append(f"api/{name}.md")
-    others = sorted({path.name for path in ROOT.glob("docs/*.md")} - {*FIRST_PAGES})
-    config.nav = [{"Home": "index.md"}, *FIRST_PAGES, *others, {"API reference": reference}]
+    pages = dict.fromkeys(re.findall(r"\]\(([\w-]+\.md)\)", home.partition("## Manual")[2]))
+    config.nav = [{"Home": "index.md"}, *pages, {"API reference": reference}]
     return files
 
 

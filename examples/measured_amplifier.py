@@ -100,7 +100,8 @@ def learned(model):
 
 def measure(link, fit):
     """One row of the table. Powers are relative to the first fit's saturation."""
-    amplifier, predistorter = fit.amplifier, getattr(link.amplifier, "predistorter", None)
+    amplifier = fit.amplifier
+    predistorter = getattr(link.amplifier, "predistorter", None)
     if predistorter is not None:
         amplifier = knp.PredistortedAmplifier(amplifier, predistorter)
     link = link.replace(amplifier=amplifier, **full_size)
@@ -119,7 +120,8 @@ def on_each_fit(make, model):
     return [{"fit": name, **measure(link, fit)} for name, fit in fits.items()]
 
 
-rows, makers = [], [classical] if args.quick else [plain, classical, learned]
+rows = []
+makers = [classical] if args.quick else [plain, classical, learned]
 for model in args.predistorters:
     for make in makers:
         print(f"Waveform: {make.__name__}; predistorter: {model}")

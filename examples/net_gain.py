@@ -30,9 +30,11 @@ run = design.RunFolder(args.out, vars(args))
 waveforms = {"Learned": presets.load(f"slot-rate1-aclr{args.aclr_db}")}
 if args.quick:
     slot = standards.Slot(standards.NRCarrier(5e6, 30e3, "handset"), num_blocks=10)
-    reference, effort = evaluation.release_15_link(slot=slot), {"num_slots": 60}
+    reference = evaluation.release_15_link(slot=slot)
+    effort = {"num_slots": 60}
 else:
-    reference, effort = evaluation.release_15_link(args.allocation), {}
+    reference = evaluation.release_15_link(args.allocation)
+    effort = {}
     aided = knp.OFDMLink(RIVALS[args.aclr_db], canceller=knp.DecisionAided())
     waveforms |= {"Classical": RIVALS[args.aclr_db], "Decision-aided": aided}
 

@@ -38,7 +38,8 @@ if args.n < 2 or args.n % 2:
     parser.error(f"--n must be an even number of at least 2, for I and Q. Received: {args.n}")
 
 keras.utils.set_random_seed(args.seed)
-bits_per_user, num_symbols = (args.k, args.k), args.n // 2
+bits_per_user = (args.k, args.k)
+num_symbols = args.n // 2
 epochs, steps, batch_size = (3, 200, 1000) if args.quick else (args.epochs, 300, 3000)
 
 model = keras.Sequential(

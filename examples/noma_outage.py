@@ -23,7 +23,8 @@ parser.add_argument("--gap-db", type=float, default=9.0, help="from each user to
 parser.add_argument("--rate", type=float, default=1.0, help="each user's target")
 parser.add_argument("--k-factor", type=float, default=0.0, help="0 for Rayleigh fading")
 args = parser.parse_args()
-run, count = knp.design.RunFolder(args.out, vars(args)), len(args.shares)
+run = knp.design.RunFolder(args.out, vars(args))
+count = len(args.shares)
 
 channel = {"gaps_db": args.gap_db * np.arange(count), "fading": knp.BlockFading(args.k_factor)}
 snr_db = 25 - channel["gaps_db"]

@@ -86,7 +86,8 @@ run.save_results(
     table_2=own_backoff, equal_acpr=equal_acpr, ber=ber, papr=papr, spectra=spectra, sweeps=sweeps
 )
 
-ax, amplitude = pyplot.subplots(figsize=(5.2, 3.8), layout="constrained")[1], np.linspace(0, 2.5)
+ax = pyplot.subplots(figsize=(5.2, 3.8), layout="constrained")[1]
+amplitude = np.linspace(0, 2.5)
 for p in (1, 2, 3, 10):
     output = keras.ops.convert_to_numpy(knp.RAPPAmplifier(p)(amplitude.astype("complex64")))
     ax.plot(amplitude, abs(output), label=f"p = {p}")

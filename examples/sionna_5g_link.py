@@ -44,7 +44,8 @@ grid = phy.ofdm.ResourceGrid(
 length = int(grid.num_data_symbols) * args.bits_per_symbol
 encoder = phy.fec.ldpc.LDPC5GEncoder(length // 2, length, args.bits_per_symbol)
 decoder = phy.fec.ldpc.LDPC5GDecoder(encoder)
-source, to_grid = phy.mapping.BinarySource(), phy.ofdm.ResourceGridMapper(grid)
+source = phy.mapping.BinarySource()
+to_grid = phy.ofdm.ResourceGridMapper(grid)
 mapper = phy.mapping.Mapper("qam", args.bits_per_symbol)
 demapper = phy.mapping.Demapper("app", "qam", args.bits_per_symbol)
 tdl = phy.channel.tr38901.TDL("C", 100e-9, 3.5e9, num_rx_ant=4, num_tx_ant=2)
@@ -53,8 +54,10 @@ estimator = phy.ofdm.LSChannelEstimator(grid, interpolation_type="lin_time_avg")
 equalizer = phy.ofdm.LMMSEEqualizer(grid, phy.mimo.StreamManagement([[1]], 2))
 
 # Ours: an amplifier on each antenna. It needs oversampling, to have room to spread into.
-modulator, demodulator = OFDMModulator(oversampling=4), OFDMDemodulator(oversampling=4)
-back_off, amplifier = BackOff(db=0), RAPPAmplifier(p=args.p)
+modulator = OFDMModulator(oversampling=4)
+demodulator = OFDMDemodulator(oversampling=4)
+back_off = BackOff(db=0)
+amplifier = RAPPAmplifier(p=args.p)
 
 
 def transmit(bits):
@@ -65,7 +68,8 @@ def transmit(bits):
 @tf.function
 def simulate(batch_size, ebno_db):
     """Sionna names the swept value `ebno_db`. Here it is the peak SNR."""
-    bits, noise_power = source([batch_size, 1, 2, encoder.k]), 10 ** (-ebno_db / 10)
+    bits = source([batch_size, 1, 2, encoder.k])
+    noise_power = 10 ** (-ebno_db / 10)
     received = channel(demodulator(transmit(bits)), noise_power)
     # The pilots pass through the amplifier too, so the channel estimate includes its gain.
     response, error_power = estimator(received, noise_power)

@@ -64,7 +64,9 @@ classical = {"Plain OFDM": PlainOFDM(), "DFT-spread": DFTSpread()}
 if not args.quick:
     classical["DFT-spread, tapered"] = DFTSpread(taper=0.4)
 links = {"Learned": link} | {name: OFDMLink(x, **settings) for name, x in classical.items()}
-symbols, spectra, ber = 2_000 if args.quick else 50_000, {}, {}
+symbols = 2_000 if args.quick else 50_000
+spectra = {}
+ber = {}
 for name, each in links.items():
     each.input_backoff_db = evaluation.backoff_for_acpr(
         each, args.acpr_db, num_examples=symbols // 5

@@ -23,7 +23,8 @@ class SeedGenerator(keras.random.SeedGenerator, Trackable):
     """Replicas share a generator's state, so each adds its own number to the seed."""
 
     def next(self, ordered: bool = True) -> Tensor:
-        seed, replica = super().next(ordered), replica_id()
+        seed = super().next(ordered)
+        replica = replica_id()
         if isinstance(replica, int):
             return seed
         return seed + ops.cast(ops.stack([replica * SEED_STEP_PER_REPLICA, 0]), seed.dtype)

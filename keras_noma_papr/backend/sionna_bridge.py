@@ -46,7 +46,8 @@ def drawing_from(generator: SeedGenerator) -> Iterator[None]:
     config = sys.modules["sionna.phy"].config
     with _GLOBAL_GENERATOR:
         if keras.backend.backend() == "torch":
-            own, (key, count) = config.torch_rng(), generator.next().tolist()
+            own = config.torch_rng()
+            (key, count) = generator.next().tolist()
             state = own.get_state()
             own.manual_seed(hash((key, count)) % 2**32)
             try:
@@ -55,7 +56,8 @@ def drawing_from(generator: SeedGenerator) -> Iterator[None]:
                 own.set_state(state)
         else:
             # `tf_rng` has no setter, and its state would be neither exported nor per replica.
-            own, config._tf_rng = config._tf_rng, _KerasDraws(generator)
+            own = config._tf_rng
+            config._tf_rng = _KerasDraws(generator)
             try:
                 yield
             finally:

@@ -96,13 +96,15 @@ class AdaptiveUserWeights(Configurable, keras.callbacks.Callback):
                 "Expected a model compiled with one WeightedUserLoss to adapt, or that loss in "
                 "this callback's `losses`."
             )
-        self.loss, count = losses[0], len(losses[0].weights)
+        self.loss = losses[0]
+        count = len(losses[0].weights)
         if self.targets is not None and len(self.targets) != count:
             what = f"one error rate for each of {count} users"
             raise ValueError(checks.expected("targets", what, self.targets))
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
-        users, logs = range(len(self.loss.weights)), logs or {}
+        users = range(len(self.loss.weights))
+        logs = logs or {}
         kinds = [x for x in ("val_ser", "val_ber", "ser", "ber") if f"{x}_0" in logs]
         if not kinds or any(f"{kinds[0]}_{user}" not in logs for user in users):
             raise ValueError(
@@ -111,9 +113,8 @@ class AdaptiveUserWeights(Configurable, keras.callbacks.Callback):
             )
         self.rates = tuple(float(logs[f"{kinds[0]}_{user}"]) for user in users)
         self.loss.weights = tuple(self.updated(self.loss.weights, self.rates))
-        if not self.losses and not any(
-            find_layers(self.model, UserWeights)
-        ):  # a link tracks the weights itself
+        is_tracked = self.losses or any(find_layers(self.model, UserWeights))  # as in a link
+        if not is_tracked:
             refresh_compiled_losses(self.model)
 
     def on_train_end(self, logs: Any = None) -> None:

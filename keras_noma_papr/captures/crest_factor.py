@@ -75,8 +75,10 @@ def _reduced(
     passes: int,
 ) -> Recording:
     recording = as_recording("signal", signal)
-    x, rate = recording.samples, one_rate(sample_rate, recording)
-    ratio, active = from_db(checks.number("papr_db", papr_db, 1, 30)), is_active(x)
+    x = recording.samples
+    rate = one_rate(sample_rate, recording)
+    ratio = from_db(checks.number("papr_db", papr_db, 1, 30))
+    active = is_active(x)
     taps = _carrier_filter(carriers, rate, len(x))
     for _ in range(checks.integer("passes", passes, 1, MOST_PASSES)):
         amplitude = abs(x)
@@ -102,11 +104,12 @@ def _carrier_filter(carriers: Any, rate: float, most_taps: int) -> np.ndarray:
         what = f"in hertz, and wide enough for a filter within the signal's {most_taps} samples"
         raise ValueError(checks.expected("carriers", what, carriers))
     times = np.arange(-(length // 2), length // 2 + 1) / rate
-    return sum(
+    filters = [
         firwin(len(times), (width - transition) / 2, window=("kaiser", beta), fs=rate)
         * np.exp(2j * np.pi * centre * times)
         for centre, width in bands
-    )
+    ]
+    return np.sum(filters, axis=0)
 
 
 def _filtered(x: np.ndarray, taps: np.ndarray) -> np.ndarray:

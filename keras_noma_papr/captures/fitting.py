@@ -98,9 +98,11 @@ def fit_amplifier(
     _check_lengths(x, y)
     rate = one_rate(sample_rate, *pair)
     active = np.flatnonzero(is_active(x))
-    signal, power = Interpolated(y), np.mean(abs(x[active]) ** 2)
+    signal = Interpolated(y)
+    power = np.mean(abs(x[active]) ** 2)
     faults = find_faults(x, signal, active[: round((1 - held_out) * len(active))])
-    idle_share, kept = 1 - len(active) / len(x), active[overlaps(active, len(x), len(y), faults)]
+    idle_share = 1 - len(active) / len(x)
+    kept = active[overlaps(active, len(x), len(y), faults)]
     if len(kept) < FEWEST_USABLE:
         raise ValueError(
             f"Expected `inputs` and `outputs` to share at least {FEWEST_USABLE} samples that are "
@@ -108,7 +110,8 @@ def fit_amplifier(
         )
     x, y = x[kept], signal.cleaned(kept, faults)
     split = len(x) - max(round(held_out * len(x)), 8 * EDGE)
-    largest, phase = float(abs(x[:split]).max()), float(np.angle(np.vdot(x[:split], y[:split])))
+    largest = float(abs(x[:split]).max())
+    phase = float(np.angle(np.vdot(x[:split], y[:split])))
     y = y * np.exp(-1j * phase)
     scaled = least_squares.solve(x[:split] / largest, y[:split], terms)
 
@@ -125,7 +128,8 @@ def fit_amplifier(
     peak = (
         abs(run_periodic(free, x[:split])[EDGE:-EDGE]).max() if free.has_memory else free.saturation
     )
-    amplifier, scale = build(peak, 1.0), float(peak)
+    amplifier = build(peak, 1.0)
+    scale = float(peak)
     x_held, y_held = x[split:], y[split:] / scale
     modelled = run_periodic(amplifier, x_held)
     backoff = float(to_db(amplifier.input_saturation**2 / power))
@@ -163,7 +167,8 @@ def load_fit(path: PathLike) -> AmplifierFit:
 
 def nmse_db(recorded: Any, predicted: Any) -> float:
     """The error's power over the recording's, leaving out 64 samples at each end."""
-    y, modelled = as_recording("recorded", recorded).samples, as_samples("predicted", predicted)
+    y = as_recording("recorded", recorded).samples
+    modelled = as_samples("predicted", predicted)
     if not 2 * EDGE < len(y) == len(modelled):
         raise ValueError(
             f"Expected `recorded` and `predicted` to be of one length, above {2 * EDGE}. "

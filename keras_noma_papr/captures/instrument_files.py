@@ -96,7 +96,8 @@ def _recordings(path: Path, folder: Path) -> dict[str, Any]:
 
 def _parts(name: str, recording: Any) -> dict[str, Recording]:
     """A recording is cut where it was retuned, or where samples were lost."""
-    rate, captures = recording.get_global_field("core:sample_rate"), recording.get_captures()
+    rate = recording.get_global_field("core:sample_rate")
+    captures = recording.get_captures()
     if len(captures) < 2:
         return {name: Recording(recording.read_samples(), rate)}
 

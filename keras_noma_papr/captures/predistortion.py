@@ -149,7 +149,8 @@ def fit_predistorter(
     recording = as_recording("signal", signal)
     needs_rate = model != "table" or getattr(amplifier, "sample_rate", None)
     rate = one_rate(sample_rate, recording, amplifier) if needs_rate else 1.0
-    x, amplify = _around_peak(recording.samples), _as_function(amplifier)
+    x = _around_peak(recording.samples)
+    amplify = _as_function(amplifier)
     peak = float(abs(x).max())
     limit = checks.optional_positive("max_output", max_output) or _highest_drive(amplifier, peak)
 

@@ -58,6 +58,7 @@ def curves(rate: float, x: np.ndarray, recorded: np.ndarray, modelled: np.ndarra
     psd = np.array([density.real for _, density in spectra])
     evenly = np.arange(0, len(x), max(1, len(x) // PLOTTED_SAMPLES))
     shown = np.r_[evenly, np.argsort(abs(x))[-PLOTTED_PEAKS:]]
-    x, outputs = x[shown], np.stack([recorded[shown], modelled[shown]])
+    x = x[shown]
+    outputs = np.stack([recorded[shown], modelled[shown]])
     phases = np.angle(outputs * x.conj())
     return [abs(x), abs(outputs), phases, spectra[0][0], to_db(psd / psd[0].max())]

@@ -79,7 +79,8 @@ def predistort(
     out: str,
 ) -> Results:
     checks.one_of("ending", ending, [own[1:] for own in WITH_RATE + WITHOUT_RATE])
-    device, given = named_amplifier(amplifier), captures.read(signal, dtype=dtype)
+    device = named_amplifier(amplifier)
+    given = captures.read(signal, dtype=dtype)
     given = wanted = Recording(given.samples, one_rate(sample_rate, given, device))
     if papr_db is not None:
         wanted = captures.cancel_peaks(given, papr_db, checks.positive("bandwidth", bandwidth))

@@ -41,10 +41,8 @@ class Job:
     def start(self, out: str, **settings: Any) -> tuple[OFDMLink, RunFolder]:
         """The link with plain OFDM, and the folder, which knows an amplifier by its content."""
         keras.utils.set_random_seed(self.seed)
-        count, device = (
-            checks.integer("subcarriers", self.subcarriers, 12),
-            named_amplifier(self.amplifier),
-        )
+        count = checks.integer("subcarriers", self.subcarriers, 12)
+        device = named_amplifier(self.amplifier)
         if device.has_memory:
             checks.positive("bandwidth", self.bandwidth or 0)
         link = OFDMLink(

@@ -131,7 +131,8 @@ def _loss_weights(weights: Any, num_users: int) -> list[tuple[float, ...]]:
 
 def _classical_designs(count: int, num_users: int) -> list[tuple[str, tuple[float, ...]]]:
     """Each user's amplitude over the next one's is the tangent of an evenly spaced angle."""
-    steps, designs = math.ceil(count ** (1 / (num_users - 1))), []
+    steps = math.ceil(count ** (1 / (num_users - 1)))
+    designs = []
     # In superposition the weaker user has the larger share; in orthogonal access it need not.
     for scheme, widest in ((GRAY, np.pi / 4), (ORTHOGONAL, np.pi / 2)):
         ratios = np.tan(np.linspace(0, widest, steps + 2)[1:-1]) ** 2
@@ -150,8 +151,13 @@ def _classical(exact: NOMALink, recipe: Constellation) -> NOMALink:
         exact.encoder.codebook = recipe.codebook(sizes, num_symbols)
         return exact
     repeats = min(repeats, MAX_BITS_PER_TABLE // max(sizes))
-    longer = {"bits_per_user": [repeats * n for n in sizes], "num_symbols": repeats * num_symbols}
-    link = NOMALink(**exact.arguments() | longer | {"constellation": recipe, "output": "bits"})
+    longer: dict[str, Any] = {
+        "bits_per_user": [repeats * size for size in sizes],
+        "num_symbols": repeats * num_symbols,
+        "constellation": recipe,
+        "output": "bits",
+    }
+    link = NOMALink(**exact.arguments() | longer)
     link.compile(jit_compile=False)  # XLA would take longer than the short run itself
     return link
 

@@ -81,16 +81,19 @@ def sized_for(link: Any, rate: Any, acpr_db: float) -> Any:
 def calibrate_logits(link: Link) -> None:
     """Stores the factor on the error power with the least cross-entropy at each noise level."""
     receiver = link.receivers[0]
-    decoder, simulator = receiver.decoder, Simulator(link)
+    decoder = receiver.decoder
+    simulator = Simulator(link)
     gain_db = to_db(read(squared_magnitude(receiver.compensator.current_gain())))
     gain_db += to_db(link.num_receive_antennas)
     points = [-gain_db - level_db for level_db in decoder.NOISE_LEVELS_DB]
-    count, losses = math.ceil(CALIBRATION_BITS / link.num_bits), 0.0
+    count = math.ceil(CALIBRATION_BITS / link.num_bits)
+    losses = 0.0
     with borrowed(link, 0):
         for bits, _ in batches(link.layout, count, 0, simulator.batch_size):
             receive = simulator.send(bits, _scaled_cross_entropies)
             losses += np.array([receive(point) for point in points])
-    best, levels = np.argmin(losses, axis=1), np.array(decoder.NOISE_LEVELS_DB)
+    best = np.argmin(losses, axis=1)
+    levels = np.array(decoder.NOISE_LEVELS_DB)
     has_errors = best > 0  # without any, the most confident logits win, and the level says nothing
     found = np.interp(levels, levels[has_errors], LOG_SCALES[best[has_errors]])
     decoder.log_scales.assign(decoder.log_scales.numpy() + found)

@@ -23,7 +23,8 @@ def classical_rivals(
         tune: Without it, the third is DFT-spread OFDM with mild clipping, which spares minutes.
         run: Keeps the tuned waveform, so that a second call does not search again.
     """
-    plain, rate = link.replace(waveform=PlainOFDM()), specification.rate
+    plain = link.replace(waveform=PlainOFDM())
+    rate = specification.rate
     if rate:
         plain = plain.replace(bits_per_symbol=min(orders_for(plain, rate)))
     search = functools.partial(

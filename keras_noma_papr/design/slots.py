@@ -75,10 +75,8 @@ def train_for_slot(
     carrier = checks.instance("link.slot", link.slot, Slot, "a standards.Slot").carrier
     checks.one_of("the carrier's station", carrier.station, ["handset"])
     aclr_db = carrier.aclr_limit_db if aclr_db is None else checks.positive("aclr_db", aclr_db)
-    schedule, sized = (
-        divide_steps(steps, STEPS_PER_EPOCH),
-        sized_for(link.replace(code=None), rate, -aclr_db),
-    )
+    schedule = divide_steps(steps, STEPS_PER_EPOCH)
+    sized = sized_for(link.replace(code=None), rate, -aclr_db)
     shares = [max(1, len(other_amplifiers)), *[1] * len(other_amplifiers)]
     model = {
         "slot": None,

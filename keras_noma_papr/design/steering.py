@@ -87,7 +87,8 @@ class Steering(AdaptiveMultipliers):
 
     def _latest(self, means: Any, steps: int) -> Any:
         """The mean over the last steps, from the epoch's mean so far, which Keras logs."""
-        before, self._totals = self._totals, np.array(means, float) * self._updated_at
+        before = self._totals
+        self._totals = np.array(means, float) * self._updated_at
         return (self._totals - before) / steps
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:

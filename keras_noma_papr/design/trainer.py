@@ -19,7 +19,8 @@ def divide_steps(steps: int, most_per_epoch: int) -> tuple[int, int]:
 
 def cosine_rate(peak: float, steps: int, last_share: float = 0.0, warmup: int = 0) -> Any:
     """A learning rate that rises for `warmup` steps, and then falls to `last_share` of its peak."""
-    peak, decay = checks.positive("learning_rate", peak), keras.optimizers.schedules.CosineDecay
+    peak = checks.positive("learning_rate", peak)
+    decay = keras.optimizers.schedules.CosineDecay
     if not warmup:
         return decay(peak, steps, last_share)
     return decay(0.0, steps, last_share, warmup_target=peak, warmup_steps=warmup)

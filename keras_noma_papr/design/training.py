@@ -139,14 +139,10 @@ def fine_tune_for_carrier(
         A copy on its slot, or one that fills the carrier. `evaluation.conformance` finds its exact
         back-off.
     """
-    limit, amplifier = (
-        ACLRLimit(-check_carrier(carrier).aclr_limit_db, carrier),
-        amplifier or link.amplifier,
-    )
-    specification, schedule = (
-        Specification(limit.value),
-        divide_steps(steps, FINE_TUNING_STEPS_PER_EPOCH),
-    )
+    limit = ACLRLimit(-check_carrier(carrier).aclr_limit_db, carrier)
+    amplifier = amplifier or link.amplifier
+    specification = Specification(limit.value)
+    schedule = divide_steps(steps, FINE_TUNING_STEPS_PER_EPOCH)
     scale = 1 if link.slot else carrier.num_subcarriers / link.num_subcarriers
     spacing = (carrier_of(link, carrier) if link.slot else carrier).subcarrier_spacing * scale
     student = student_of(

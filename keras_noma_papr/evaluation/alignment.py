@@ -42,7 +42,9 @@ class Faults:
 
 def find_faults(x: np.ndarray, signal: "Interpolated", usable: np.ndarray) -> Faults:
     """From the samples of `x` at the indices `usable`, in spans that grow as the clock is found."""
-    y, start, span = signal.samples, int(usable[0]), WINDOW
+    y = signal.samples
+    start = int(usable[0])
+    span = WINDOW
     faults = _acquire(x, y, start)
     usable = usable[overlaps(usable, len(x), len(y), faults)]
     if len(usable) < 8 * EDGE:
@@ -127,7 +129,8 @@ def _best_match(x: np.ndarray, y: np.ndarray, start: int) -> tuple[float, Faults
 
 def _refined(x: np.ndarray, signal: Interpolated, indices: np.ndarray, faults: Faults) -> Faults:
     """One Gauss-Newton step. A fault that explains nothing is set to exactly 0."""
-    y, time = signal.cleaned(indices, faults), indices - indices.mean()
+    y = signal.cleaned(indices, faults)
+    time = indices - indices.mean()
     slope = (signal.cleaned(indices, faults, 0.05) - signal.cleaned(indices, faults, -0.05)) / 0.1
     places = indices * (1 + faults.clock) + faults.delay
     back = np.exp(-1j * faults.turn * places)

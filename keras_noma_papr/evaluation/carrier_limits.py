@@ -150,7 +150,8 @@ def conformance(
             checks.one_of(f"{name} of a recording", value, [None])
         return _of_recording(link, check_carrier(carrier), power_dbm, **recorded)
     checks.one_of("the arguments for a recording", recorded, [{}])
-    meter, backoff_db = StreamMeter(link, carrier, duration, window, seed), link.input_backoff_db
+    meter = StreamMeter(link, carrier, duration, window, seed)
+    backoff_db = link.input_backoff_db
     power_dbm = _power_dbm(meter.carrier, power_dbm)
     if aclr_db is not None:
         limit = ACLRLimit(-checks.positive("aclr_db", aclr_db), meter.carrier)
@@ -172,7 +173,8 @@ def _of_recording(
     reference: Any = None,
     bits_per_symbol: int = 2,
 ) -> Conformance:
-    x, rate = as_samples("recording", recording), one_rate(sample_rate, recording)
+    x = as_samples("recording", recording)
+    rate = one_rate(sample_rate, recording)
     check_room_for_aclr(carrier, rate, "recording")
     spectrum = PowerSpectrum.of(x, rate, RESOLUTION)
     if (blur := LOBE_BINS * spectrum.bin_width / carrier.guard_band) > 1:

@@ -69,7 +69,7 @@ def compare_streams(
 ) -> OperatingPoints:
     """`compare` for a carrier: each link at the back-off that just meets `aclr_db`.
 
-    The error rate is the link's own at that back-off, since the fades stay inside the prefix.
+    The error rate is the link's own at that back-off, since the overlaps stay inside the prefix.
     The table has the measured ACLR. Only that is limited; `power_reduction` applies all limits.
 
     Args:
@@ -95,7 +95,8 @@ def backoff_sweep(
     from scipy.optimize import brentq
 
     values = checks.sequence("input_backoff_db", input_backoff_db, "a list of back-offs")
-    backoffs, rows = [checks.number("input_backoff_db", value) for value in values], []
+    backoffs = [checks.number("input_backoff_db", value) for value in values]
+    rows = []
     size = check_ofdm_link(link).bits_per_symbol
     ideal_db = brentq(lambda snr_db: qam_ber(snr_db, size) - ber, -40, 60)
     for backoff_db in tqdm(backoffs, unit=" back-offs", disable=not progress, leave=False):

@@ -20,7 +20,8 @@ UNSEEN_CLUSTERS = 3
 
 def count_errors(layout: BitLayout, bits: Tensor, logits: Tensor) -> Tensor:
     """Each example's errors, `[bits or symbols, users, B]`. NaN logits give NaN bit errors."""
-    wrong, counts = wrong_bits(ops.cast(bits, "float32"), logits), []
+    wrong = wrong_bits(ops.cast(bits, "float32"), logits)
+    counts = []
     for own, size in zip(layout.by_user(wrong), layout.bits_per_symbol, strict=True):
         if size > SHORT_SYMBOL:
             errors = ops.sum(ops.reshape(own, (-1, own.shape[1] // size, size)), axis=-1)
@@ -37,7 +38,8 @@ class ErrorCounter:
     """
 
     def __init__(self, layout: BitLayout, num_points: int) -> None:
-        bits, sizes = np.array(layout.bits_per_user), np.array(layout.bits_per_symbol)
+        bits = np.array(layout.bits_per_user)
+        sizes = np.array(layout.bits_per_symbol)
         self.trials = np.array([[sum(n), *n] for n in (bits, bits // sizes, np.ones_like(bits))])
         self.examples = np.zeros(num_points, "int64")
         self.errors = np.zeros((num_points, *self.trials.shape), "int64")

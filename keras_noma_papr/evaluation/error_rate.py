@@ -68,10 +68,8 @@ class ErrorRates(Result):
         rates = {"ber": (self.ber, self.ber_interval), "ser": (self.ser, self.ser_interval)}
         if np.array_equal(self.ser, self.bler):  # with a code, a symbol is a whole block
             rates["bler"] = rates.pop("ser")
-        users, kinds = (
-            range(self.user_ber.shape[1] if self.user_ber.shape[1] > 1 else 0),
-            list(rates),
-        )
+        users = range(self.user_ber.shape[1] if self.user_ber.shape[1] > 1 else 0)
+        kinds = list(rates)
         for user, kind in itertools.product(users, kinds):
             own, intervals = (getattr(self, f"user_{kind}{end}") for end in ("", "_interval"))
             rates[f"{kind}_{user}"] = own[:, user], intervals[:, user]
@@ -149,7 +147,8 @@ def error_rates(
     ['4e-02', '3e-03']
     """
     simulator = Simulator(link, num_bits, bits_per_symbol)
-    points, layout = simulator.points(snr_db), simulator.layout
+    points = simulator.points(snr_db)
+    layout = simulator.layout
     checks.integer("min_errors", min_errors)
     checks.number("confidence", confidence, 0.5, 0.999999)
     if num_examples is not None:
@@ -160,7 +159,8 @@ def error_rates(
         limit = -(-DEFAULT_MAX_BITS // layout.num_bits)
 
     batch_size = simulator.batch_size if batch_size is None else batch_size
-    counter, running = ErrorCounter(layout, len(points)), np.arange(len(points))
+    counter = ErrorCounter(layout, len(points))
+    running = np.arange(len(points))
     bar = tqdm(total=limit, unit=" examples", disable=not progress, leave=False, unit_scale=True)
     with borrowed(link, seed), bar:
         for bits, count in batches(layout, limit, seed, batch_size):
@@ -177,7 +177,8 @@ def error_rates(
                 if not running.size:
                     break
 
-    rates, intervals = counter.rates(), counter.intervals(confidence)
+    rates = counter.rates()
+    intervals = counter.intervals(confidence)
     fields: dict[str, Any] = {"confidence": confidence, "needs": simulator.needs}
     for index, kind in enumerate(("ber", "ser", "bler")):
         for end, values in (("", rates[:, index]), ("_interval", intervals[:, index])):

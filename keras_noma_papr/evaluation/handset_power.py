@@ -92,17 +92,14 @@ def power_reduction(
     reading = read_at(stream, backoff_db, seed)
     found = summarise(reading, backoff_db, saturation_dbm - reading.output_backoff_db)
     found = dataclasses.replace(found, aclr_limit_db=aclr_db)
-    margins, power_dbm = found.margins_db, saturation_dbm - found.output_backoff_db
-    row = (
-        None
-        if math.isnan(found.evm)
-        else POWER_REDUCTIONS_DB.get((stream.is_spread, link.bits_per_symbol))
-    )
+    margins = found.margins_db
+    power_dbm = saturation_dbm - found.output_backoff_db
+    allowed_db = POWER_REDUCTIONS_DB.get((stream.is_spread, link.bits_per_symbol))
+    row = None if math.isnan(found.evm) else allowed_db
+    is_saturated = backoff_db == limits.LOWEST_BACKOFF_DB
     return PowerReduction(
         HANDSET_POWER_DBM - power_dbm,
-        "saturation"
-        if backoff_db == limits.LOWEST_BACKOFF_DB
-        else min(margins, key=margins.__getitem__),
+        "saturation" if is_saturated else min(margins, key=margins.__getitem__),
         math.nan if row is None else row[ALLOCATIONS.index(slot.allocation)],
         slot.allocation,
         power_dbm,

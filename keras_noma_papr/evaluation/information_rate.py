@@ -53,7 +53,8 @@ def achievable_rates(
     array([[1.]])
     """
     simulator = Simulator(checks.instance("link", link, Link, "a link"))
-    points, layout = simulator.points(snr_db), link.layout
+    points = simulator.points(snr_db)
+    layout = link.layout
     if num_examples is None:
         num_examples = min(200_000, -(-30_000_000 // layout.num_bits))
     checks.integer("num_examples", num_examples)

@@ -77,7 +77,8 @@ class HeldMeter(Meter):
 
     @functools.cached_property
     def spectrum(self) -> Spectrum:
-        radiated, framing = self.link.front_end.synchronised(self.samples), self.link.grid.framing
+        radiated = self.link.front_end.synchronised(self.samples)
+        framing = self.link.grid.framing
         known = {"framing": framing, "saturation": self.link.amplifier.saturation, "num_bits": 1}
         return spectrum(lambda _: radiated, len(radiated), **known)
 

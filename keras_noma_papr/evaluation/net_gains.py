@@ -159,7 +159,8 @@ def net_gain(
     def column(name: str) -> np.ndarray:
         return np.array([getattr(own, name) for own in powers])
 
-    power_dbm, snr_db = column("power_dbm"), np.array(snrs_db)
+    power_dbm = column("power_dbm")
+    snr_db = np.array(snrs_db)
     return NetGains(
         waveform=("Reference", *map(str, waveforms)),
         net_gain_db=(power_dbm - power_dbm[0]) - (snr_db - snr_db[0]),

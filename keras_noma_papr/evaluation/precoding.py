@@ -92,7 +92,8 @@ class PrecodingMeter:
             most = min(MOST_SUBCARRIERS, MOST_WORK // link.precoder.num_passes)
             num_examples = max(FEWEST_EXAMPLES, most // size)
         rows = min(math.ceil(BATCH_SIZE / size), checks.integer("num_examples", num_examples))
-        send, pieces = compiled(link, _send), batches(link.uncoded.layout, num_examples, seed, rows)
+        send = compiled(link, _send)
+        pieces = batches(link.uncoded.layout, num_examples, seed, rows)
         with borrowed(link, seed):
             return cls(link, [(send(bits), count) for bits, count in pieces])
 
@@ -132,12 +133,13 @@ def power_loss(link: MIMOLink, num_examples: int | None = None, *, seed: int = 0
 def radiation_pattern(
     link: MIMOLink, num_examples: int | None = None, *, seed: int = 0
 ) -> RadiationPattern:
-    """Where the signal and its leakage go, from a row of antennas half a wavelength apart.
+    """Where the signal and its leakage go, from a uniform linear array at half a wavelength.
 
     It is the mean over the channel draws, so only a line of sight or CDL's clusters show in it.
     With `num_examples=1` it is that of one draw.
     """
-    meter, covariances = PrecodingMeter.of(link, num_examples, seed), 0.0
+    meter = PrecodingMeter.of(link, num_examples, seed)
+    covariances = 0.0
     for sent, count in meter.sent:
         bins = finite(compiled(link, _three_bands)(sent))[:count] @ [1, 1j]
         bands = bins.reshape(count, link.num_antennas, 3, -1).transpose(2, 1, 0, 3)
@@ -177,7 +179,8 @@ def _radiated(link: MIMOLink, sent: Any) -> Tensor:
 
 def _figures(link: MIMOLink, drawn: Any) -> tuple[Tensor, ...]:
     sent, response = drawn
-    radiated, framing = _radiated(link, sent), link.grid.framing
+    radiated = _radiated(link, sent)
+    framing = link.grid.framing
     gain, error = link.channel.gain_and_error(sent, framing.demodulate(radiated), response)
     reference = antenna_power(pseudo_inverse(response))[..., 0]  # one over zero forcing's own gain
     return (

@@ -32,16 +32,17 @@ def recorded_evm(
     rate = one_rate(sample_rate, recording) if bandwidth or any(rates[:2]) else 1.0
     if rates[2] and any(rates[:2]):
         x = resample(x, round(len(x) * rate / rates[2]))
-    active, signal = np.flatnonzero(is_active(x)), Interpolated(y)
+    active = np.flatnonzero(is_active(x))
+    signal = Interpolated(y)
     # DC and an I/Q image may be the transmitter's own faults, so they count.
     faults = dataclasses.replace(find_faults(x, signal, active), dc=0j, image=0j)
     kept = active[overlaps(active, len(x), len(y), faults)][EDGE:-EDGE]
     x, y = x[kept], signal.cleaned(kept, faults)
 
     size = min(MOST_BINS, len(x) // FEWEST_WINDOWS)
-    (frequency, sent), (_, shared), (_, got) = (
-        cross_spectrum(*pair, size, rate) for pair in ((x, x), (x, y), (y, y))
-    )
+    frequency, sent = cross_spectrum(x, x, size, rate)
+    shared = cross_spectrum(x, y, size, rate)[1]
+    got = cross_spectrum(y, y, size, rate)[1]
     low, high = PowerSpectrum(frequency, sent.real, rate / 2).occupied_band
     in_band = (low <= frequency) & (frequency <= high)
     if bandwidth is not None:

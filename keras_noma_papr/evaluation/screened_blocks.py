@@ -28,7 +28,8 @@ def screened_bler(uncoded: Link, codec: Codec, snr_db: float, count: int, seed: 
     A decoder's success follows that information closely, and in fading few blocks lie near the
     edge. `uncoded` is a link of one user, and a codeword fills one of its examples.
     """
-    simulator, (encode, fails) = Simulator(uncoded), _compiled(codec)
+    simulator = Simulator(uncoded)
+    (encode, fails) = _compiled(codec)
     bits, logits, losses = [], [], []
     with borrowed(uncoded, seed):
         for own, _ in batches(codec.layout, count, seed, BATCH_SIZE):
@@ -37,7 +38,9 @@ def screened_bler(uncoded: Link, codec: Codec, snr_db: float, count: int, seed: 
             logits.append(simulator.send(coded, _logits)(snr_db))
             losses.append(np.logaddexp(0, np.where(coded, -logits[-1], logits[-1])).sum(axis=1))
     order = np.argsort(-np.concatenate(losses)[:count])
-    all_bits, all_logits, failed = np.concatenate(bits), np.concatenate(logits), []
+    all_bits = np.concatenate(bits)
+    all_logits = np.concatenate(logits)
+    failed = []
     for start in range(0, count, BATCH_SIZE):
         rows = np.resize(order[start:], BATCH_SIZE)
         failed += finite(fails((all_bits[rows], all_logits[rows]))).tolist()[: count - start]

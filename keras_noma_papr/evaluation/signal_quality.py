@@ -101,10 +101,12 @@ def papr_ccdf(
     if is_recording(link):
         checks.one_of("the arguments for a model of your own", own_link, [{}])
         powers = active_powers(as_samples("recording", link))
-        ratios, unit = [powers / powers.mean() + TINY], "samples"
+        ratios = [powers / powers.mean() + TINY]
+        unit = "samples"
     else:
         source = SignalSource(link, "transmitter", **own_link)
-        ratios, unit = source.measure(papr, num_examples, seed), "symbols"
+        ratios = source.measure(papr, num_examples, seed)
+        unit = "symbols"
     counts = np.zeros(round(100 / PAPR_STEP_DB), "int64")
     for values in ratios:
         steps = np.ceil(to_db(np.maximum(values[values > 0], 1)) / PAPR_STEP_DB).astype(int)
@@ -148,7 +150,8 @@ def spectrum(
 def _spectrum(energies: np.ndarray, framing: Any, saturation: float) -> Spectrum:
     """From each antenna's share `[antennas, bins]` of the mean symbol's energy."""
     size, band = framing.symbol_size, framing.band
-    powers, acpr = energies.sum(axis=0) / size, np.nan
+    powers = energies.sum(axis=0) / size
+    acpr = np.nan
     if size >= 3 * len(band):
         bins = (size // 2 + np.arange(band.start - len(band), band.stop + len(band))) % size
         bands = energies[:, bins].reshape(-1, 3, len(band)).sum(axis=-1)
@@ -165,9 +168,11 @@ def _spectrum_of_recording(
     spacing: float | None = None,
     saturation: float = 1.0,
 ) -> Spectrum:
-    x, rate = as_samples("recording", recording), one_rate(sample_rate, recording)
+    x = as_samples("recording", recording)
+    rate = one_rate(sample_rate, recording)
     width = rate / 4 if bandwidth is None else checks.positive("bandwidth", bandwidth)
-    found, acpr = PowerSpectrum.of(x, rate, width / BINS_PER_BAND), np.nan
+    found = PowerSpectrum.of(x, rate, width / BINS_PER_BAND)
+    acpr = np.nan
     if bandwidth is None:
         width = float(np.ptp(found.occupied_band))
     else:

@@ -19,6 +19,7 @@ from keras_noma_papr.layers.noma.encoder import SuperpositionEncoder
 from keras_noma_papr.layers.noma.sicnet_receiver import SICNetReceiver
 from keras_noma_papr.links.link import Link
 from keras_noma_papr.ops.messages import bits_to_messages, decided_bit_logits
+from keras_noma_papr.ops.qam import centred_on_zero
 from keras_noma_papr.receivers.detectors import SICNet
 from keras_noma_papr.transmitters.records import BitLayout
 
@@ -30,7 +31,9 @@ class Simulator:
     """Runs a link, a Keras model with one channel, or a function `link(bits, snr_db)`."""
 
     def __init__(self, link: Any, num_bits: Any = None, bits_per_symbol: Any = None) -> None:
-        self.link, self.needs, self.takes_messages = link, tuple(getattr(link, "needs", ())), False
+        self.link = link
+        self.needs = tuple(getattr(link, "needs", ()))
+        self.takes_messages = False
         self.channel: Any = link.channel if isinstance(link, Link) else None
         if isinstance(link, keras.Model) and not isinstance(link, Link):
             self.channel = _only_channel(link)
@@ -85,9 +88,7 @@ class Simulator:
                 f"Expected `link` to return one logit per bit, {bits.shape}, or on messages their "
                 f"logits, as SICNetDecoder does. Received: {tuple(logits.shape)}"
             )
-        logits = ops.cast(logits, "float32")
-        are_probabilities = ops.min(logits) >= 0 and ops.max(logits) <= 1  # or hard bits
-        return logits - 0.5 if are_probabilities else logits
+        return centred_on_zero(ops.cast(logits, "float32"))
 
     @functools.cached_property
     def _compiled_model(self) -> Callable[[np.ndarray], Tensor]:

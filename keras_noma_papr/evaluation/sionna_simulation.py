@@ -22,10 +22,12 @@ def monte_carlo(link: Link) -> Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
     '4e-02'
     """
     checks.instance("link", link, Link, "a link, such as OFDMLink()")
-    source, offset_db = sionna_phy().mapping.BinarySource(), float(ebno_to_snr_db(0.0, link.rate))
+    source = sionna_phy().mapping.BinarySource()
+    offset_db = float(ebno_to_snr_db(0.0, link.rate))
 
     def mc_fun(batch_size: Tensor, ebno_db: Tensor) -> tuple[Tensor, Tensor]:
-        bits, own = source([batch_size, link.num_bits]), link.channel.level_db
+        bits = source([batch_size, link.num_bits])
+        own = link.channel.level_db
         snr_db = own - ops.max(own) + ops.cast(ebno_db, "float32") + offset_db
         return bits, ops.cast(link.detect(link.propagate(bits), snr_db) > 0, bits.dtype)
 

@@ -53,7 +53,8 @@ def snr_for_ber(
     is_blockwise = getattr(link, "code", None) or getattr(getattr(link, "grid", None), "slot", None)
     fewest_examples = BLOCKS_PER_POINT if is_blockwise else 1
 
-    most, exactly = options.pop("max_examples", None), options.get("num_examples")
+    most = options.pop("max_examples", None)
+    exactly = options.get("num_examples")
     for name, count in (("max_examples", most), ("num_examples", exactly)):
         fewest = math.ceil(FEWEST_ERRORS / ber / trials.min())
         if count is not None and checks.integer(name, count) < fewest:

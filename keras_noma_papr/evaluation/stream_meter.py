@@ -50,7 +50,8 @@ class StreamMeter:
         total = streams.count_half_subframes(link, carrier, duration)
         piece = PIECE_SIZE / carrier.num_subcarriers / per_second
         each = min(total, streams.count_half_subframes(link, carrier, piece))
-        self.prefixes, seconds = carrier.prefixes * each, each * streams.HALF_SUBFRAME
+        self.prefixes = carrier.prefixes * each
+        seconds = each * streams.HALF_SUBFRAME
         seeds = [[checks.integer("seed", seed, 0), n] for n in range(math.ceil(total / each))]
         self.pieces = [streams.stream(link, carrier, seconds, window=window, seed=s) for s in seeds]
         # An amplifier's model knows nothing beyond its own sample rate.
@@ -70,7 +71,8 @@ class StreamMeter:
     @property
     def evm_limit(self) -> float:
         """NaN unless an NR receiver decodes the link: CP-OFDM, or from a handset DFT-s-OFDM."""
-        link, plain = self.link, self.link.waveform.undistorted()
+        link = self.link
+        plain = self.link.waveform.undistorted()
         # NR spreads only over sizes with the factors 2, 3 and 5.
         may_spread = self.carrier.station == "handset" and 30**12 % link.num_subcarriers == 0
         is_spread = may_spread and isinstance(plain, DFTSpread) and not plain.centred

@@ -48,14 +48,14 @@ def stream(
 ) -> Stream:
     """What the link's transmitter sends on a carrier, before back-off. It loops without a jump.
 
-    Symbols of power 1 get the carrier's cyclic prefixes in place of the link's own, and fade into
-    each other. The link's pilots are sent, but no control signals.
+    Symbols of power 1 get the carrier's cyclic prefixes in place of the link's own, and overlap
+    through raised-cosine windows (WOLA). The link's pilots are sent, but no control signals.
 
     Args:
         link: An OFDM link with a `slot`, or with the carrier's number of subcarriers.
         carrier: By default that of the slot.
         duration: In seconds, rounded up to half a millisecond, and to whole slots.
-        window: The length of each fade, as a share of the prefix. By default it is the longest
+        window: The length of each overlap, as a share of the prefix. By default it is the longest
             that stays out of the standard's EVM windows.
 
     >>> carrier = standards.NRCarrier(5e6, 15e3)
@@ -89,7 +89,8 @@ def carrier_of(link: Link, carrier: Any) -> NRCarrier:
     """The carrier that a link is sent on: its slot's, or a given one that it fills."""
     if slot := check_ofdm_link(link).slot:
         return checks.one_of("carrier", carrier or slot.carrier, [slot.carrier])
-    count, spacing = check_carrier(carrier).num_subcarriers, carrier.subcarrier_spacing
+    count = check_carrier(carrier).num_subcarriers
+    spacing = carrier.subcarrier_spacing
     if link.num_subcarriers != count or link.subcarrier_spacing not in (None, spacing):
         raise ValueError(
             f"Expected `link` to fill the carrier: use `link.replace(num_subcarriers={count}, "

@@ -30,21 +30,17 @@ class Layer(Configurable, keras.layers.Layer):
 
     def add_trainable(self, name: str, value: Any) -> keras.Variable:
         """A weight that starts at `value`."""
-        value = np.asarray(value, "float32")
-        return self.add_weight(
-            value.shape, lambda shape, dtype: keras.ops.convert_to_tensor(value, dtype), name=name
-        )
+        return self._add_starting_at(value, name=name)
 
     def add_state(self, name: str, value: Any) -> keras.Variable:
         """A saved, untrained weight. Unlike an attribute, it can change without a retrace."""
-        value = np.asarray(value, "float32")
+        options = {"trainable": False, "autocast": False, "aggregation": "only_first_replica"}
+        return self._add_starting_at(value, name=name, **options)
+
+    def _add_starting_at(self, value: Any, **options: Any) -> keras.Variable:
+        start = np.asarray(value, "float32")
         return self.add_weight(
-            shape=value.shape,
-            initializer=lambda shape, dtype: keras.ops.convert_to_tensor(value, dtype),
-            trainable=False,
-            autocast=False,
-            aggregation="only_first_replica",
-            name=name,
+            start.shape, lambda shape, dtype: keras.ops.convert_to_tensor(start, dtype), **options
         )
 
 

@@ -95,7 +95,8 @@ class BussgangCompensator(SignalLayer):
 def _as_pair(amplifier_input: Tensor, amplifier_output: Tensor) -> tuple[Tensor, Tensor]:
     if amplifier_input is None or amplifier_output is None:
         raise ValueError("Expected both `amplifier_input` and `amplifier_output`. Received: one")
-    x, y = to_iq(amplifier_input, "amplifier_input"), to_iq(amplifier_output, "amplifier_output")
+    x = to_iq(amplifier_input, "amplifier_input")
+    y = to_iq(amplifier_output, "amplifier_output")
     sizes = zip(x.shape, y.shape, strict=False)
     if len(x.shape) != len(y.shape) or any(None not in (a, b) and a != b for a, b in sizes):
         raise ValueError(

@@ -120,7 +120,9 @@ def _tallying(estimates: set[Measured]) -> Iterator[dict[Measured, Tally]]:
 
 def _run_until_precise(model: keras.Layer, x: Any, tallies: list[Tally]) -> None:
     fixed_rows = model.inputs[0].shape[0] if symbolic_outputs(model) else None
-    batches, wanted, done = _batches(x, fixed_rows or FIRST_ROWS), 1, 0
+    batches = _batches(x, fixed_rows or FIRST_ROWS)
+    wanted = 1
+    done = 0
     while done < MAX_ROWS and (group := list(itertools.islice(batches, wanted))):
         # Batches of unequal length, and a last short one, cannot be joined.
         alike = [batch for batch in group if _shapes(batch) == _shapes(group[0])]

@@ -22,7 +22,7 @@ from keras_noma_papr.ops.qam import (
 
 @register
 class QAMDemapper(Layer):
-    """Noisy symbols `[..., K]` to bit logits `[..., K * m]`, `log p(1)/p(0)`.
+    """Noisy symbols `[..., K]` to bit logits `[..., K * m]`: the LLRs `log p(1)/p(0)`.
 
     Given the noise power, the logits are exact in Gaussian noise and ready for a channel decoder.
     Without it they are max-log values at noise power 1: right in sign, but not in scale.
@@ -66,7 +66,7 @@ class QAMDemapper(Layer):
             noise_power = self.noise_power
         if noise_power is not None:
             noise_power = _aligned(checked_noise_power(noise_power), symbols)
-        constellation = "standard" if self.mapper is None else self.mapper.constellation
+        constellation = self._constellation
         if constellation == "standard" and self.bits_per_symbol % 2 == 0:
             return qam_demap(symbols, self.bits_per_symbol, noise_power)
         if constellation == "pi/2-bpsk":
@@ -74,7 +74,8 @@ class QAMDemapper(Layer):
         return self._from_points(symbols, noise_power)
 
     def _from_points(self, symbols: Tensor, noise_power: Tensor | None) -> Tensor:
-        size, shape = self.bits_per_symbol, ops.shape(symbols)[:-1]
+        size = self.bits_per_symbol
+        shape = ops.shape(symbols)[:-1]
         points = standard_points(size) if self.mapper is None else self.mapper.points
         powers = 1.0 if noise_power is None else noise_power
         powers = ops.broadcast_to(ops.maximum(powers, MIN_NOISE_POWER), shape)
@@ -86,7 +87,8 @@ class QAMDemapper(Layer):
 
     def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
         outputs = {layer: y for layer, y in ancestors(signal) if isinstance(layer, QAMMapper)}
-        mappers, shape = set(outputs), signal_shape(signal)
+        mappers = set(outputs)
+        shape = signal_shape(signal)
         if self.mapper and self.mapper in outputs and self.mapper.constellation == "pi/2-bpsk":
             lengths = {signal_length(shape), signal_length(signal_shape(outputs[self.mapper]))}
             if len(lengths) > 1 and any(length % 2 for length in lengths):
@@ -102,8 +104,11 @@ class QAMDemapper(Layer):
         return keras.KerasTensor((*shape[:-1], signal_length(shape) * self.bits_per_symbol))
 
     def _differs_from(self, mapper: QAMMapper) -> bool:
-        own = "standard" if self.mapper is None else self.mapper.constellation
-        return mapper.constellation != own or own == "trainable"
+        return mapper.constellation != self._constellation or self._constellation == "trainable"
+
+    @property
+    def _constellation(self) -> str:
+        return "standard" if self.mapper is None else self.mapper.constellation
 
 
 def _aligned(noise_power: Tensor, symbols: Tensor) -> Tensor:

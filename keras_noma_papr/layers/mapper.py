@@ -28,7 +28,7 @@ class QAMMapper(GuardsFit, FramingSource):
         bits_per_symbol: `m`: 1 for BPSK, 2 for QPSK, 3 for 8-PSK, and 4, 6, 8 and 10 for 16- to
             1024-QAM. By default it is QPSK.
         as_complex: Return complex symbols `[..., K]`, as Sionna's blocks take them.
-        constellation: `"standard"`; `"pi/2-bpsk"`, which turns every second symbol by 90 degrees;
+        constellation: `"standard"`; `"pi/2-bpsk"`, which rotates every second symbol by 90 degrees;
             or `"trainable"`, whose points start as the standard ones and keep power 1. Demap the
             last two with `QAMDemapper(mapper=...)`.
 
@@ -52,9 +52,7 @@ class QAMMapper(GuardsFit, FramingSource):
         )
         self.as_complex = as_complex
         if constellation == "trainable":
-            start = standard_points(self.bits_per_symbol)
-            self.table = self.add_weight(start.shape, "zeros", name="points")
-            self.table.assign(start)
+            self.table = self.add_trainable("points", standard_points(self.bits_per_symbol))
         self.built = True
 
     @property
@@ -73,7 +71,8 @@ class QAMMapper(GuardsFit, FramingSource):
         return fused(self._map, bits)
 
     def _map(self, bits: Tensor) -> Tensor:
-        bits, size = checked_bits(bits), self.bits_per_symbol
+        bits = checked_bits(bits)
+        size = self.bits_per_symbol
         count = bits.shape[-1] // size
         if self.is_square_qam:
             symbols = qam_map(bits, size)

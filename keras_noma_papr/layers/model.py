@@ -48,7 +48,7 @@ class Model(Configurable, keras.Model):
     def _cache(self) -> Any:
         # Inside a plain object, Keras neither tracks nor saves it.
         if "_compiled" not in vars(self):
-            vars(self)["_compiled"] = SimpleNamespace(functions={}, calls=Counter())
+            self.__dict__["_compiled"] = SimpleNamespace(functions={}, calls=Counter())
         return vars(self)["_compiled"]
 
     def compiled_function(self, function: Callable[[Any, Any], Any]) -> Callable[[Any], Any]:

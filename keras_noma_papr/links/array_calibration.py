@@ -31,7 +31,8 @@ def calibrate_array(
     receivers: list[Any],
 ) -> None:
     """Behind a precoder that knows the amplifiers, the back-off restores the level it chose."""
-    precoder, size = transmitter.precoder, math.prod(transmitter.channel_shape[1:])
+    precoder = transmitter.precoder
+    size = math.prod(transmitter.channel_shape[1:])
     is_aware = isinstance(precoder, AmplifierAware)
     rows = (
         min(MOST_SUBCARRIERS, MOST_WORK // precoder.num_passes)
@@ -48,9 +49,11 @@ def calibrate_array(
     radiated = front_end.subcarriers(transmitter.normalization(sent.subcarriers), True)
     heard = at_users(response, radiated)
     for user, receiver in enumerate(receivers):
-        gains, streams = channel.gains(sent, response, user), channel.streams_of(user)
+        gains = channel.gains(sent, response, user)
+        streams = channel.streams_of(user)
         symbols = ops.take(sent.symbols, np.array(streams, "int32"), axis=1)
-        expected, power = at_antennas(gains[:, :, None], symbols)[:, 0], mean_power(gains[:, 0])
+        expected = at_antennas(gains[:, :, None], symbols)[:, 0]
+        power = mean_power(gains[:, 0])
         # An estimator expects a channel of power 1, so the stored gain holds the array's.
         scale = ops.rsqrt(power) if channel.knowledge == "pilots" else 1.0
         receiver.compensator.adapt(expected * scale, heard[:, user])

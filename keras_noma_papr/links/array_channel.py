@@ -1,4 +1,3 @@
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.layers.channels.array import ArrayResponse
 from keras_noma_papr.layers.channels.csi import NoisyCSI, OutdatedCSI
 from keras_noma_papr.layers.channels.fading import FadingChannel
-from keras_noma_papr.links.channel import Channel
+from keras_noma_papr.links.channel import Channel, check_prefix_covers
 from keras_noma_papr.ops.beams import at_users, example_mean, stream_gain
 from keras_noma_papr.ops.iq import conjugate, divide, multiply, squared_magnitude
 from keras_noma_papr.receivers.observation import Observation
@@ -41,15 +40,13 @@ class Downlink(Channel):
         self.array = ArrayResponse(grid.num_transmit_antennas, fading, user_angles)
         self.array.angles(num_users)
         checks.instance("csi", csi, NoisyCSI | OutdatedCSI | None, "a NoisyCSI or an OutdatedCSI")
-        self.csi, self.access = csi and type(csi)(**csi.arguments()), access
+        self.csi = csi and type(csi)(**csi.arguments())
+        self.access = access
         known = ["perfect"] if isinstance(access, RateSplitting) else ["perfect", "pilots"]
         self.knowledge = checks.one_of("channel_knowledge", knowledge, known)
         delay = fading.delay_in_samples(grid) if fading else 0
         if grid.cyclic_prefix or knowledge == "pilots":
-            needed = grid.num_subcarriers if delay is None else math.ceil(delay - 1e-6)
-            if grid.cyclic_prefix < needed:
-                what = f"at least {needed}, to cover the channel; only without pilots may it be 0"
-                raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
+            check_prefix_covers(grid, grid.num_subcarriers if delay is None else delay)
 
     def _parse_snr(self, snr_db: Any) -> Any:
         return super()._parse_snr(snr_db if np.ndim(snr_db) else [snr_db] * self.num_users)

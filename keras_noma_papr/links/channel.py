@@ -12,12 +12,9 @@ from keras_noma_papr.layers.impairments.base import Impairment
 from keras_noma_papr.links.front_end import own_impairments
 from keras_noma_papr.ops.iq import multiply, squared_magnitude
 from keras_noma_papr.ops.units import from_db
-from keras_noma_papr.receivers.observation import Observation
+from keras_noma_papr.receivers.observation import CHANNEL_INPUTS, Observation
 from keras_noma_papr.transmitters.records import Transmission
 from keras_noma_papr.waveforms.grid import Grid
-
-# What a receiver in fading is given, for each kind of channel knowledge.
-CHANNEL_INPUTS = {"perfect": "channel_response", "noisy": "channel_estimate", "pilots": "pilots"}
 
 # Beyond this share of the signal, interference is no longer well described as Gaussian noise.
 MAX_INTERFERENCE = 0.02
@@ -166,15 +163,16 @@ def _own_copy(fading: Any, grid: Grid | None) -> Any:
     fading = checks.instance("fading", fading, FadingChannel, what)
     fading = fading.for_link(grid)
     delay = fading.delay_in_samples(grid)
-    if (
-        grid
-        and delay
-        and not grid.slot
-        and grid.cyclic_prefix < (needed := math.ceil(delay - 1e-6))
-    ):
+    if grid and delay and not grid.slot:
+        check_prefix_covers(grid, delay)
+    return fading
+
+
+def check_prefix_covers(grid: Grid, delay: float) -> None:
+    """`delay` is in samples at the rate of the occupied band."""
+    if grid.cyclic_prefix < (needed := math.ceil(round(delay, 6))):
         what = f"at least {needed}, to cover the longest delay"
         raise ValueError(checks.expected("cyclic_prefix", what, grid.cyclic_prefix))
-    return fading
 
 
 def _interference(fading: FadingChannel, grid: Any) -> float:

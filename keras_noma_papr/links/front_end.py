@@ -38,7 +38,8 @@ class FrontEnd(Layer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.grid, self.back_off = grid, BackOff(check_backoff(input_backoff_db))
+        self.grid = grid
+        self.back_off = BackOff(check_backoff(input_backoff_db))
         amplifier = RAPPAmplifier() if amplifier is None else amplifier
         self.amplifier = checks.instance("amplifier", amplifier, Amplifier, AN_AMPLIFIER)
         if amplifier.sample_rate is not None:

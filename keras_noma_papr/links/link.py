@@ -184,7 +184,8 @@ class Link(BitModel, CalibratesItself):
             receiver.columns(seen.values, seen.noise_power, seen.response, seen.response_error)
             for receiver, seen in zip(self.receivers, users, strict=True)
         ]
-        scores, leading = score_users(self.receivers, columns), ops.shape(users[0].values)[:-2]
+        scores = score_users(self.receivers, columns)
+        leading = ops.shape(users[0].values)[:-2]
         if output == self.receivers[0].output:
             return join_users(scores, output, leading)
         logits = ops.concatenate([decided_bit_logits(own) for own in scores], axis=0)
@@ -208,7 +209,8 @@ class Link(BitModel, CalibratesItself):
         """What a standard receiver finds wrong with the subcarriers, relative to their power."""
         if response is not None:
             return self.channel.gain_and_error(sent, arriving, response)[1]
-        ideal, data = self.uncoded.undistorted(sent.symbols), self.grid.data_of(arriving)
+        ideal = self.uncoded.undistorted(sent.symbols)
+        data = self.grid.data_of(arriving)
         return (divide(data, bussgang_gain(ideal, data)) - ideal) * ops.rsqrt(mean_power(ideal))
 
     def _penalise(self, tap: str, signal: Callable[[Any], Tensor]) -> None:
@@ -363,7 +365,8 @@ class Link(BitModel, CalibratesItself):
         link = type(self)(**{**arguments, "name": self.name, **changes})
         if self.weight_store and link.bits_per_user != self.bits_per_user:
             raise ValueError(checks.expected("changes", "ones that the weights still fit", changes))
-        old, new = self.learned_parts(), link.learned_parts()
+        old = self.learned_parts()
+        new = link.learned_parts()
         if "amplifier" in arguments and self.amplifier.weights and "amplifier" not in changes:
             old["amplifier"], new["amplifier"] = [self.amplifier], [link.amplifier]
         for name, layers in old.items():
@@ -401,7 +404,8 @@ class Link(BitModel, CalibratesItself):
     def default_metrics(self) -> list[keras.Metric]:
         if self.weight_store is None or self.code:
             return [BitErrorRate()]
-        users, rate = range(self.channel.num_users), "ber" if self.grid else "ser"
+        users = range(self.channel.num_users)
+        rate = "ber" if self.grid else "ser"
         own = [UserErrorRate(user, self.bits_per_user, rate) for user in users]
         return [BitErrorRate(), *own] if self.grid else own
 

@@ -86,7 +86,8 @@ class NOMALink(Link):
         self.constellation, self.detector = check_parts(constellation, detector)
         self.estimation_error_db = estimation_error_db
         encoder = self.constellation.encoder(bits_per_user, num_symbols)
-        count, knowledge = len(encoder.bits_per_user), (channel_knowledge, estimation_error_db)
+        count = len(encoder.bits_per_user)
+        knowledge = (channel_knowledge, estimation_error_db)
         options = {"output": output, "in_fading": fading is not None}
         self.assemble(
             NOMATransmitter(encoder),

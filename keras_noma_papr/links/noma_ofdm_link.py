@@ -93,10 +93,8 @@ class NOMAOFDMLink(Link):
             raise ValueError(checks.expected("num_symbols", what, num_symbols))
         if any(getattr(loss, "tap", None) == "symbol_error" for loss in penalties):
             raise ValueError(checks.expected("penalties", "losses on the sent signal", penalties))
-        users, knowledge = (
-            range(len(encoder.bits_per_user)),
-            check_knowledge(channel_knowledge, grid),
-        )
+        users = range(len(encoder.bits_per_user))
+        knowledge = check_knowledge(channel_knowledge, grid)
         self.estimator = estimator
         channel = Channel(
             grid,

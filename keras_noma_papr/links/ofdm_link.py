@@ -48,7 +48,7 @@ class OFDMLink(Link):
         pilot_period: One OFDM symbol in this many is a pilot, which lowers `rate`.
         slot: A `standards.Slot`. An example is then a whole slot, with its own subcarriers,
             prefixes and pilots, from which the channel is estimated by default.
-        num_receive_antennas: Their signals are combined for the least mean square error.
+        num_receive_antennas: Their signals are combined with MMSE weights.
         estimator: `LMMSE()` by default, or `LeastSquares()`.
         impairments: Those of the transmitter, before the amplifier, such as `[DACQuantizer(8)]`.
         receive_impairments: Those between the fading and the noise.

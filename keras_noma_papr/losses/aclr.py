@@ -30,7 +30,7 @@ class ACLRLoss(ACPRLoss):
     It works on single symbols. Each bin of their mean spectrum counts with the share of it that
     the stream's window would put into each of the standard's filters. A slot lies where its
     allocation is. Any other link is a scale model of the whole carrier, which trains faster.
-    In a link it also counts the distortion where two symbols fade into each other, which limits
+    In a link it also counts the distortion where two windowed symbols overlap (WOLA), which limits
     the drive of a waveform with a constant envelope.
 
     Args:
@@ -60,7 +60,8 @@ class ACLRLoss(ACPRLoss):
         antenna_axes: Sequence[int] | None = None,
         **kwargs: Any,
     ) -> None:
-        self.carrier, self.window = check_carrier(carrier), window
+        self.carrier = check_carrier(carrier)
+        self.window = window
         self.crossfade = carrier.crossfade(window)
         limit = carrier.aclr_limit_db if aclr_db is None else checks.positive("aclr_db", aclr_db)
         kwargs |= {"framing": framing, "antenna_axes": antenna_axes}
@@ -106,10 +107,8 @@ class ACLRLoss(ACPRLoss):
         leakage = abs(np.fft.fftshift(np.fft.fft(window, FINE_STEPS * size))) ** 2
         below = (np.cumsum(leakage) - leakage / 2) / leakage.sum()
         # Frequencies are in the carrier's subcarriers. In a scale model, a bin stands for several.
-        scale, middle = (
-            carrier.num_subcarriers / len(framing.band),
-            framing.band[len(framing.band) // 2],
-        )
+        scale = carrier.num_subcarriers / len(framing.band)
+        middle = framing.band[len(framing.band) // 2]
         scale, middle = (1, 0) if framing.is_stream else (scale, middle)
         within = (np.arange(np.ceil(scale)) + 0.5) / np.ceil(scale)
         tones = (

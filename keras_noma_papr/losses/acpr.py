@@ -1,14 +1,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from keras import ops
-
 from keras_noma_papr import checks
 from keras_noma_papr.backend.replicas import sum_over_replicas
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.framed import Framed
-from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.base import HingeLoss
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.power import (
     acpr_db,
@@ -20,7 +18,7 @@ from keras_noma_papr.ops.power import (
 
 
 @register
-class ACPRLoss(Framed, SignalLoss):
+class ACPRLoss(Framed, HingeLoss):
     """`weight` times the dB by which the ACPR exceeds a target, and 0 once the target is met.
 
     ACPR is the power of the worse adjacent band over that of the main band, each as wide as the
@@ -68,6 +66,3 @@ class ACPRLoss(Framed, SignalLoss):
         x = self.checked_for_prefix(x)
         powers = sum_by_antenna(band_powers(x, self.framing_of(x)), self.antenna_axes)
         return acpr_db(sum_over_replicas(powers))
-
-    def excess(self, measured: Tensor) -> Tensor:
-        return ops.maximum(measured - self.target_db, 0.0)

@@ -19,7 +19,7 @@ class SignalLoss(Configurable, keras.losses.Loss, Trackable):
 
     Attributes:
         tap: Where a link applies the loss: `"transmitter"`; `"amplifier"` for its output, and
-            `"stream"` for that with the fades between symbols; `"error_vector"` for the distortion
+            `"stream"` for that with the overlaps of symbols; `"error_vector"` for the distortion
             of the subcarriers; `"array_gain"` for a precoder's gain; or `"symbol_error"` for the
             received symbols minus those sent.
     """
@@ -31,7 +31,8 @@ class SignalLoss(Configurable, keras.losses.Loss, Trackable):
         self.multiplier = _variable("weight", checks.number("weight", weight, minimum=0))
         self.gate = _variable("gate", 1.0)  # the share of the weight that a scheduler lets through
         # For `AdaptiveMultipliers`: the last batch's measure, and how far it moves a hinge down.
-        self.measured, self.slack = _variable("measured", 0.0), _variable("slack", 0.0)
+        self.measured = _variable("measured", 0.0)
+        self.slack = _variable("slack", 0.0)
         self.records_every_call = False  # for a loop of the user's own, which has no `training`
 
     @property
@@ -65,6 +66,15 @@ class SignalLoss(Configurable, keras.losses.Loss, Trackable):
         loss = ops.multiply(self.multiplier, self.gate) * excess
         # Keras shares a loss out among replicas only if it has an axis.
         return loss if len(loss.shape) else ops.expand_dims(loss, 0)
+
+
+class HingeLoss(SignalLoss):
+    """Base of the losses that are the dB by which a measure exceeds `target_db`, and 0 below it."""
+
+    target_db = 0.0
+
+    def excess(self, measured: Tensor) -> Tensor:
+        return ops.maximum(measured - self.target_db, 0.0)
 
 
 def _variable(name: str, value: float) -> keras.Variable:

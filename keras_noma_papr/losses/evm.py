@@ -1,18 +1,16 @@
 from typing import Any
 
-from keras import ops
-
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.base import HingeLoss
 from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.ops.units import to_db
 
 
 @register
-class EVMLoss(SignalLoss):
+class EVMLoss(HingeLoss):
     """`weight` times the dB by which the RMS of an error signal exceeds `limit`, and 0 below it.
 
     Among a link's `penalties` it sees the error vector of a standard receiver, without noise.
@@ -29,6 +27,3 @@ class EVMLoss(SignalLoss):
 
     def measure(self, x: Tensor) -> Tensor:
         return to_db(mean_power(x) / self.limit**2 + TINY)
-
-    def excess(self, measured: Tensor) -> Tensor:
-        return ops.maximum(measured, 0.0)

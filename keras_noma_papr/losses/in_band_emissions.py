@@ -8,7 +8,7 @@ from keras_noma_papr.backend.replicas import sum_over_replicas
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.framed import Framed
-from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.base import HingeLoss
 from keras_noma_papr.ops.fourier import dft_bins
 from keras_noma_papr.ops.framing import Framing
 from keras_noma_papr.ops.iq import TINY, nonzero, squared_magnitude
@@ -21,7 +21,7 @@ BLOCK_SHARE = 1 / 36
 
 
 @register
-class InBandEmissionLoss(Framed, SignalLoss):
+class InBandEmissionLoss(Framed, HingeLoss):
     """`weight` times the dB by which the spectrum beside the band exceeds a handset's limit.
 
     This is the sloping term of the limit on in-band emissions, which any allocation meets with it.
@@ -54,7 +54,8 @@ class InBandEmissionLoss(Framed, SignalLoss):
 
     def measure(self, x: Tensor) -> Tensor:
         check_room_for_acpr(framing := self.framing_of(x))
-        band, count = framing.band, len(framing.band)
+        band = framing.band
+        count = len(framing.band)
         symbols = framing.symbols(self.checked_for_prefix(x))
         bins = dft_bins(symbols, range(band.start - count, band.stop + count), 1.0)
         powers = sum_over_replicas(ops.sum(ops.reshape(squared_magnitude(bins), (-1, 3, count)), 0))
@@ -64,6 +65,3 @@ class InBandEmissionLoss(Framed, SignalLoss):
         means /= from_db(shoulder_db(self.evm_limit, np.arange(count) @ means / count))
         levels = ops.matmul(ops.stack([ops.flip(lower, 0), upper]), means.astype("float32"))
         return to_db(ops.max(levels) / nonzero(ops.mean(main)) + TINY)
-
-    def excess(self, measured: Tensor) -> Tensor:
-        return ops.maximum(measured, 0.0)

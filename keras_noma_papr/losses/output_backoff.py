@@ -1,18 +1,16 @@
 from typing import Any
 
-from keras import ops
-
 from keras_noma_papr import checks
 from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
-from keras_noma_papr.losses.base import SignalLoss
+from keras_noma_papr.losses.base import HingeLoss
 from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.power import mean_power
 from keras_noma_papr.ops.units import to_db
 
 
 @register
-class OutputBackOffLoss(SignalLoss):
+class OutputBackOffLoss(HingeLoss):
     """`weight` times the dB by which the output back-off exceeds a target, and 0 once it is met.
 
     Args:
@@ -35,6 +33,3 @@ class OutputBackOffLoss(SignalLoss):
 
     def measure(self, x: Tensor) -> Tensor:
         return -to_db(mean_power(x) / self.saturation**2 + TINY)
-
-    def excess(self, measured: Tensor) -> Tensor:
-        return ops.maximum(measured - self.target_db, 0.0)

@@ -65,12 +65,14 @@ def with_shares(beams: Tensor, shares: np.ndarray) -> Tensor:
 
 def pseudo_inverse(channel: Tensor, regularization: float = 0.0) -> Tensor:
     """The beams `H^H (H H^H + regularization I)^-1`, by Gram-Schmidt steps that any runtime has."""
-    num_users, num_antennas = channel.shape[STREAM_AXIS], channel.shape[ANTENNA_AXIS]
+    num_users = channel.shape[STREAM_AXIS]
+    num_antennas = channel.shape[ANTENNA_AXIS]
     if regularization:  # the same as one more antenna for each user, which only that user hears
         own = (regularization**0.5 * np.eye(num_users))[..., None, None] * [1, 0]
         own = ops.add(ops.zeros_like(channel[..., :1, :, :]), own.astype("float32"))
         channel = ops.concatenate([channel, own], axis=ANTENNA_AXIS)
-    rest, beams = channel, ops.zeros_like(channel)
+    rest = channel
+    beams = ops.zeros_like(channel)
     for user, row in enumerate(ops.unstack(channel, axis=STREAM_AXIS)):
         new = rest[..., user, :, :, :]  # the part that the earlier users do not span
         energy, whole = (ops.sum(squared_magnitude(x), -2, keepdims=True) for x in (new, row))

@@ -41,7 +41,8 @@ def _inner(layer: Function, x: np.ndarray, reach: int) -> np.ndarray:
     """The output at all but the first and the last `reach` samples."""
     from scipy.fft import next_fast_len
 
-    pieces, step = [np.zeros(0, complex)], SAMPLES_PER_CALL - 2 * reach
+    pieces = [np.zeros(0, complex)]
+    step = SAMPLES_PER_CALL - 2 * reach
     for start in range(0, len(x) - 2 * reach, step):
         piece = x[start : start + SAMPLES_PER_CALL]
         row = np.pad(piece, (0, next_fast_len(len(piece)) - len(piece)))

@@ -34,7 +34,8 @@ def superposition_axes(
     With `gray`, a user's levels are mirrored wherever those of the weaker users would break the
     Gray labelling of the sum. The default shares space the sum evenly: (0.2, 0.8) makes 16-QAM.
     """
-    num_axes, sizes = 2 * num_symbols, np.array(bits_per_user)
+    num_axes = 2 * num_symbols
+    sizes = np.array(bits_per_user)
     if power_shares is None:
         powers = np.diff(4.0 ** (np.cumsum([0, *sizes]) / num_axes))
         power_shares = list(powers / powers.sum())
@@ -46,7 +47,8 @@ def orthogonal_axes(
     bits_per_user: Sequence[int], num_symbols: int, power_shares: Sequence[float] | None = None
 ) -> list[Axis]:
     """Gives each user real axes of its own, in proportion to its bits, and equal power an axis."""
-    num_axes, sizes = 2 * num_symbols, np.array(bits_per_user)
+    num_axes = 2 * num_symbols
+    sizes = np.array(bits_per_user)
     if num_axes < len(sizes):
         longer = tuple(len(sizes) * size for size in bits_per_user), len(sizes) * num_symbols
         what = (

@@ -65,9 +65,8 @@ class Framing(Configurable):
         reach = (self.fft_size or 0) if self.num_subcarriers else 0
         checked["offset"] = checks.integer("offset", self.offset, -reach, reach)
         vars(self).update(checked)
-        if self.fft_size is not None and not 0 < len(self.band) <= self.fft_size - 2 * abs(
-            self.offset
-        ):
+        room = (self.fft_size or 0) - 2 * abs(self.offset)
+        if self.fft_size is not None and not 0 < len(self.band) <= room:
             what = f"large enough for the subcarriers and guard carriers of {self}"
             raise ValueError(checks.expected("fft_size", what, self.fft_size))
         if self.fft_size is not None and max(self.prefixes) > self.fft_size:
@@ -140,7 +139,8 @@ class Framing(Configurable):
 
     def for_samples(self, shape: Shape) -> Self:
         """This framing with its `fft_size`, checked against a signal of this shape."""
-        length, count = signal_length(shape), len(self.prefixes)
+        length = signal_length(shape)
+        count = len(self.prefixes)
         size, rest = divmod(
             length - self.oversampling * sum(self.prefixes), self.oversampling * count
         )
@@ -173,10 +173,8 @@ class Framing(Configurable):
             return inverse_dft_bins(
                 subcarriers, self.grid_bins, self.symbol_size, scale, prefixes[0]
             )
-        symbols, size = (
-            inverse_dft_bins(subcarriers, self.grid_bins, self.symbol_size, scale),
-            self.symbol_size,
-        )
+        symbols = inverse_dft_bins(subcarriers, self.grid_bins, self.symbol_size, scale)
+        size = self.symbol_size
         axis = _time_axis(symbols)
         shape = tuple(ops.shape(symbols))
         joined = ops.reshape(

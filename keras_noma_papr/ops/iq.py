@@ -23,7 +23,8 @@ def is_complex(signal: Tensor) -> bool:
 
 def signal_shape(signal: Tensor, name: str = "signal") -> Shape:
     """The shape without the I/Q axis. Raises if `signal` is neither complex nor I/Q."""
-    shape, dtype = tuple(signal.shape), keras.backend.standardize_dtype(signal.dtype)
+    shape = tuple(signal.shape)
+    dtype = keras.backend.standardize_dtype(signal.dtype)
     if dtype.startswith("complex") and shape:
         return shape
     if "float" in dtype and len(shape) > 1 and shape[-1] == 2:

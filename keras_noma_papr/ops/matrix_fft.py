@@ -39,7 +39,8 @@ def is_without_fft() -> bool:
 
 def matrix_fft(parts: Parts) -> Parts:
     """What `keras.ops.fft` gives for real and imaginary parts `[..., size]`, at any size."""
-    size, shape = parts[0].shape[-1], ops.shape(parts[0])
+    size = parts[0].shape[-1]
+    shape = ops.shape(parts[0])
     real, imaginary = _rows(_reshaped(parts, size))
     return ops.reshape(real, shape), ops.reshape(imaginary, shape)
 
@@ -76,7 +77,8 @@ def _roots(powers: np.ndarray, order: int) -> np.ndarray:
 
 
 def _product(times: Tensor, x: Parts, factors: np.ndarray) -> Parts:
-    real, imaginary = factors.real.astype("float32"), factors.imag.astype("float32")
+    real = factors.real.astype("float32")
+    imaginary = factors.imag.astype("float32")
     return times(x[0], real) - times(x[1], imaginary), times(x[0], imaginary) + times(x[1], real)
 
 

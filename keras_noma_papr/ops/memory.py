@@ -16,7 +16,8 @@ def memory_polynomial(x: Tensor, terms: np.ndarray, coefficients: Tensor) -> Ten
     """
     is_numpy = isinstance(coefficients, np.ndarray)
     coefficients = ops.convert_to_tensor(pairs(coefficients) if is_numpy else coefficients)
-    size, is_linear = signal_length(x.shape[:-1]), terms[:, 2] == 0
+    size = signal_length(x.shape[:-1])
+    is_linear = terms[:, 2] == 0
     # Linear memory is long, and costs least as a frequency response.
     taps = _summed(coefficients, is_linear, terms[is_linear, 0] % size, size)
     y = inverse_dft(multiply(dft(x), dft(taps, scale=1.0)))

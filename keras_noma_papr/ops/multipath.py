@@ -1,4 +1,4 @@
-"""Channels with echoes, in time and in frequency."""
+"""Multipath channels, in time and in frequency."""
 
 from keras import ops
 

@@ -54,7 +54,8 @@ def check_room_for_acpr(framing: Framing) -> None:
 def band_powers(x: Tensor, framing: Framing) -> Tensor:
     """Each row's power in the lower, main and upper band: `[..., T, 2]` to `[..., 3]`."""
     check_room_for_acpr(framing)
-    band, symbols = framing.band, framing.symbols(x)
+    band = framing.band
+    symbols = framing.symbols(x)
     three_bands = range(band.start - len(band), band.stop + len(band))
     bins = dft_bins(symbols, three_bands, 1 / framing.symbol_size)
     powers = ops.sum(ops.reshape(bins * bins, (*ops.shape(bins)[:-2], 3, 2 * len(band))), axis=-1)

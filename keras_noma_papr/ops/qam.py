@@ -33,6 +33,12 @@ def wrong_bits(bits: Tensor, logits: Tensor) -> Tensor:
     return ops.where(ops.isnan(logits), logits, ops.abs(bits - ops.cast(logits > 0, "float32")))
 
 
+def centred_on_zero(decisions: Tensor) -> Tensor:
+    """Logits as they are. Values that all lie from 0 to 1 are probabilities or hard bits."""
+    are_probabilities = ops.logical_and(ops.min(decisions) >= 0, ops.max(decisions) <= 1)
+    return decisions - 0.5 * ops.cast(are_probabilities, "float32")
+
+
 def bit_cross_entropies(bits: Tensor, logits: Tensor) -> Tensor:
     """`-log p(bit)` in nats, for each bit of any dtype and its logit."""
     return ops.softplus(logits * (1 - 2 * ops.cast(bits, "float32")))
@@ -57,7 +63,8 @@ def qam_demap(symbols: Tensor, bits_per_symbol: int, noise_power: Tensor | None)
     `noise_power` broadcasts against `[..., K]`. With `None`, only the nearest point on each side
     counts, at noise power 1, so that the signs are right at any SNR.
     """
-    depth, count = bits_per_symbol // 2, symbols.shape[-2]
+    depth = bits_per_symbol // 2
+    count = symbols.shape[-2]
     precision = 1.0
     if noise_power is not None:
         precision = ops.expand_dims(1 / ops.maximum(noise_power, MIN_NOISE_POWER), -1)

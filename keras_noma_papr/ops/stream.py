@@ -15,8 +15,10 @@ def symbol_window(length: int, crossfade: int) -> np.ndarray:
 
 def join(subcarriers: np.ndarray, size: int, prefixes: Sequence[int], crossfade: int) -> np.ndarray:
     """Subcarriers `[S, N]` to a stream. The last symbol fades into the first, so it can loop."""
-    count, half = subcarriers.shape[1], crossfade // 2
-    stream, start = np.zeros(len(prefixes) * size + sum(prefixes), "complex64"), 0
+    count = subcarriers.shape[1]
+    half = crossfade // 2
+    stream = np.zeros(len(prefixes) * size + sum(prefixes), "complex64")
+    start = 0
     bins = np.zeros(size, complex)
     for row, prefix in zip(subcarriers, prefixes, strict=True):
         bins[centred(count)] = row / count**0.5

@@ -33,7 +33,8 @@ def cross_entropies(y_true: Tensor, logits: Tensor, bits_per_user: Sizes) -> lis
 def message_errors(y_true: Tensor, logits: Tensor, bits_per_user: Sizes) -> list[Tensor]:
     """For each user, 1 where a message is wrong, 0 where it is right, and NaN for NaN."""
     if not are_of_messages(y_true, logits):
-        errors, sizes = bit_errors(y_true, logits, bits_per_user), bits_per_user or ()
+        errors = bit_errors(y_true, logits, bits_per_user)
+        sizes = bits_per_user or ()
         blocks = [ops.reshape(e, (-1, size)) for e, size in zip(errors, sizes, strict=True)]
         counts = [ops.sum(own, axis=1) for own in blocks]
         shape = (*ops.shape(logits)[:-1], logits.shape[-1] // sum(sizes))

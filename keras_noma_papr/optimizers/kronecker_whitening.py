@@ -21,8 +21,7 @@ class KroneckerWhitening(keras.optimizers.Optimizer):
 
     A matrix with momentum `M` moves along `L M R`. The symmetric factors `L` and `R` are nudged
     on every step until the rows and the columns of `L G R` are white, for gradients `G`. That
-    takes only matrix products. It suits kernels of up to a few hundred rows: a learned waveform
-    gets further in the same time than with Adam or Muon.
+    takes only matrix products. It suits kernels of up to a few hundred rows.
 
     Args:
         learning_rate: A number or a schedule, of the size that Adam would take.

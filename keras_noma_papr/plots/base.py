@@ -38,7 +38,8 @@ def curves(results: Results[R], kind: type[R], ax: Axes) -> Iterator[tuple[R, st
     drawn = len({str(line.get_color()) for line in ax.lines})
     for index, (label, result) in zip(itertools.count(drawn), named, strict=False):
         checks.instance("results", result, kind, f"{kind.__name__}: one, a list or a dict")
-        colour, marker = COLOURS[index % len(COLOURS)], MARKERS[index % len(MARKERS)]
+        colour = COLOURS[index % len(COLOURS)]
+        marker = MARKERS[index % len(MARKERS)]
         yield result, str(label), {"color": colour, "marker": marker, "ms": 4, "lw": 1.4}
 
 

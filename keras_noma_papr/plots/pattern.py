@@ -10,7 +10,8 @@ def radiation_pattern(results: Results[RadiationPattern], ax: Axes = None) -> Ax
     """The signal, and dashed its leakage, with a mark at the worst direction and at each user."""
     ax = axes(ax, "Angle (degrees)", "Power over the unbeamed signal (dB)")
     for result, label, style in curves(results, RadiationPattern, ax):
-        degrees, line = np.degrees(result.angle), style | {"marker": None}
+        degrees = np.degrees(result.angle)
+        line = style | {"marker": None}
         ax.plot(degrees, result.signal_db, label=label, **line)
         ax.plot(degrees, result.leakage_db, linestyle="--", **line)
         ax.plot(np.degrees(result.worst_angle), result.leakage_db.max(), **style | {"ms": 7})

@@ -28,7 +28,8 @@ class DecodingReceiver(Model):
     ) -> None:
         super().__init__(**kwargs)
         self.receiver, self.code, self.user = receiver, code, user
-        self.coded_bits, self.bits_per_symbol = tuple(coded_bits), tuple(bits_per_symbol)
+        self.coded_bits = tuple(coded_bits)
+        self.bits_per_symbol = tuple(bits_per_symbol)
         self.codec = codec_for(code, BitLayout(self.coded_bits, self.bits_per_symbol))
 
     def input_specs(self) -> dict[str, keras.InputSpec]:

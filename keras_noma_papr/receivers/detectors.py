@@ -86,7 +86,8 @@ class UserDemapper(Layer):
         self.built = True
 
     def call(self, symbols: Tensor, noise_power: Tensor) -> Tensor:
-        size, shape = self.receiver.num_symbols, ops.shape(symbols)[:-1]
+        size = self.receiver.num_symbols
+        shape = ops.shape(symbols)[:-1]
         noise_power = ops.reshape(ops.broadcast_to(noise_power, shape), (-1, size))
         logits = self.receiver(ops.reshape(symbols, (-1, size, 2)), noise_power=noise_power)
         return ops.reshape(logits, (*shape[:-1], symbols.shape[-2] // size * logits.shape[-1]))

@@ -2,6 +2,9 @@ from typing import NamedTuple
 
 from keras_noma_papr.backend.tensors import Tensor
 
+# What a receiver in fading is given, for each kind of CSI.
+CHANNEL_INPUTS = {"perfect": "channel_response", "noisy": "channel_estimate", "pilots": "pilots"}
+
 
 class Observation(NamedTuple):
     """All that one user's receiver is given. What a link does not use is `None`.

@@ -26,14 +26,11 @@ from keras_noma_papr.ops.power import bussgang_gain
 from keras_noma_papr.ops.qam import MIN_NOISE_POWER, checked_noise_power
 from keras_noma_papr.receivers.cancellation import Canceller, DecisionAided
 from keras_noma_papr.receivers.estimators import LMMSE, Estimator
-from keras_noma_papr.receivers.observation import Observation
+from keras_noma_papr.receivers.observation import CHANNEL_INPUTS, Observation
 from keras_noma_papr.transmitters.pilots import pilots_of
 from keras_noma_papr.waveforms.base import Waveform
 from keras_noma_papr.waveforms.extended import Extended
 from keras_noma_papr.waveforms.grid import Grid
-
-# What a receiver in fading takes, for each kind of channel knowledge.
-CHANNEL_INPUTS = {"perfect": "channel_response", "pilots": "pilots"}
 
 
 class ReceiverConstants(Layer):
@@ -85,9 +82,10 @@ class OFDMReceiver(Model):
         self.decoder = waveform.decoder(grid)
         self.demapper = demapper or QAMDemapper(grid.bits_per_symbol)
         self.channel_knowledge = checks.one_of(
-            "channel_knowledge", channel_knowledge, (None, *CHANNEL_INPUTS)
+            "channel_knowledge", channel_knowledge, (None, "perfect", "pilots")
         )
-        self.estimator_recipe, self.pilots = estimator_recipe, pilots_of(waveform, grid)
+        self.estimator_recipe = estimator_recipe
+        self.pilots = pilots_of(waveform, grid)
         self.rotation = waveform.rotation(grid)
         if channel_knowledge == "pilots":
             self.estimator = (estimator_recipe or LMMSE()).interpolator(grid, self.pilots)
@@ -103,7 +101,8 @@ class OFDMReceiver(Model):
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
         grid, count = self.grid, self.grid.num_receive_antennas
-        antennas, symbols = [count] * (count > 1), [len(grid.framing.prefixes)] * bool(grid.slot)
+        antennas = [count] * (count > 1)
+        symbols = [len(grid.framing.prefixes)] * bool(grid.slot)
         specs = {"samples": keras.InputSpec("float32", (None, *antennas, grid.num_samples, 2))}
         if "side_information" in self.waveform.needs:
             shape = (None, grid.num_data_symbols) if grid.slot else (None,)
@@ -197,7 +196,8 @@ class OFDMReceiver(Model):
         """Unbiased estimates of the subcarriers and their noise power, with MMSE combining."""
         if self.grid.num_receive_antennas == 1:
             return divide(values, response), noise_power / (squared_magnitude(response) + TINY)
-        weights, axis = 1 / (noise_power + MIN_NOISE_POWER), self.grid.antenna_axis
+        weights = 1 / (noise_power + MIN_NOISE_POWER)
+        axis = self.grid.antenna_axis
         matched = multiply(values, conjugate(response)) * weights[..., None]
         precisions = ops.broadcast_to(squared_magnitude(response) * weights, ops.shape(values)[:-1])
         precision: Tensor = sum(ops.unstack(precisions, values.shape[axis], axis + 1)) + TINY
@@ -227,7 +227,8 @@ class OFDMReceiver(Model):
                 f"the link's `channel_knowledge`. Received: {names}"
             )
         noise_power = self.constants.noise_power if noise_power is None else noise_power
-        values, noise_power = self.demodulate(samples), checked_noise_power(noise_power)
+        values = self.demodulate(samples)
+        noise_power = checked_noise_power(noise_power)
         if self.grid.slot is not None or self.grid.num_receive_antennas > 1:
             noise_power = on_leading_axes("noise_power", noise_power, ops.shape(values)[:-1])
         seen = Observation(
@@ -254,7 +255,8 @@ class OFDMReceiver(Model):
         is_learned = bool(getattr(self.decoder, "weights", None))
         if is_learned and not has_memory:  # it has learned on exactly what the gain leaves
             return
-        expected, arrived = sent if is_learned else undistorted, self.compensator(arrived)
+        expected = sent if is_learned else undistorted
+        arrived = self.compensator(arrived)
         correlation = ops.sum(multiply(arrived, conjugate(expected)), axis=0)
         energy = ops.sum(squared_magnitude(expected), axis=0)[:, None]
         response = ops.where(energy > 0, correlation / (energy + TINY), np.array([1, 0], "float32"))

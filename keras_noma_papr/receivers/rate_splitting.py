@@ -34,7 +34,8 @@ class RateSplittingReceiver(OFDMReceiver):
         self, grid: Grid, common_bits: int, subcarriers: Sequence[int], **kwargs: Any
     ) -> None:
         super().__init__(PlainOFDM(), grid, channel_knowledge="perfect", **kwargs)
-        self.common_bits, self.subcarriers = common_bits, tuple(subcarriers)
+        self.common_bits = common_bits
+        self.subcarriers = tuple(subcarriers)
         self.demapper.built = True  # it is not used
 
     def input_specs(self) -> dict[str, keras.InputSpec]:

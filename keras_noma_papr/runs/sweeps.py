@@ -70,7 +70,8 @@ def sweep(
     missing = {path: point for path, point in zip(paths, points, strict=True) if not path.exists()}
 
     (run.progress / name).mkdir(parents=True, exist_ok=True)
-    task, errors = functools.partial(_run_point, function, seed), []
+    task = functools.partial(_run_point, function, seed)
+    errors = []
     pending = {executor.submit(task, x): path for path, x in missing.items()} if executor else {}
     outcomes: Iterable[tuple[Path, Callable[[], Any]]] = (
         ((pending[future], future.result) for future in futures.as_completed(pending))

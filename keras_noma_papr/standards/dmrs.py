@@ -88,12 +88,14 @@ def low_papr_sequence(length: int) -> np.ndarray:
     if length == 30:
         return np.exp(-1j * np.pi * (n + 1) * (n + 2) / 31)
     prime = next(p for p in range(length - 1, 1, -1) if all(p % k for k in range(2, p)))
-    root, m = math.floor(prime / 31 + 0.5), n % prime
+    root = math.floor(prime / 31 + 0.5)
+    m = n % prime
     return np.exp(-1j * np.pi * root * m * (m + 1) / prime)
 
 
 def _gold(seed: int, length: int) -> np.ndarray:
-    first, second = [1] + [0] * (GOLD_REGISTER - 1), [seed >> n & 1 for n in range(GOLD_REGISTER)]
+    first = [1] + [0] * (GOLD_REGISTER - 1)
+    second = [seed >> n & 1 for n in range(GOLD_REGISTER)]
     for n in range(GOLD_OFFSET + length - GOLD_REGISTER):
         first.append(first[n + 3] ^ first[n])
         second.append(second[n + 3] ^ second[n + 2] ^ second[n + 1] ^ second[n])

@@ -75,7 +75,8 @@ def in_band_limits_db(slot: Slot, evm_limit: float, power_dbm: float) -> np.ndar
     This is Table 6.4.2.3-1 of TS 38.101-1.
     """
     total, count, blocks = slot.carrier.num_resource_blocks, slot.num_blocks, slot.blocks
-    index, block_dbm = np.arange(total), power_dbm - 10 * math.log10(count)
+    index = np.arange(total)
+    block_dbm = power_dbm - 10 * math.log10(count)
     distance = np.maximum(blocks.start - index, index - blocks[-1])
     floor_db = max(
         -25 - 10 * math.log10(total / count),
@@ -83,7 +84,8 @@ def in_band_limits_db(slot: Slot, evm_limit: float, power_dbm: float) -> np.ndar
     )
     general_db = np.maximum(shoulder_db(evm_limit, (distance - 1) / count), floor_db)
     image_db, leakage_db = next(row[1:] for row in MODULATOR_FAULTS_DB if power_dbm > row[0])
-    is_image, is_central = np.isin(total - 1 - index, blocks), abs(index - (total - 1) / 2) < 1
+    is_image = np.isin(total - 1 - index, blocks)
+    is_central = abs(index - (total - 1) / 2) < 1
     limits = 10 ** (general_db / 10) + is_image * 10 ** (image_db / 10)
     limits += is_central * count * 10 ** (leakage_db / 10)
     return np.where(distance > 0, np.maximum(10 * np.log10(limits), -30), np.inf)

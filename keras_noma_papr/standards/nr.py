@@ -1,6 +1,7 @@
 """5G NR in frequency range 1: TS 38.104 for base stations, and TS 38.101-1 for handsets."""
 
 import dataclasses
+from typing import Any
 
 from keras_noma_papr import checks
 from keras_noma_papr.configurable import Configurable, register
@@ -105,7 +106,8 @@ class NRCarrier(Configurable):
     @property
     def prefixes(self) -> tuple[int, ...]:
         """The samples in each symbol's cyclic prefix, for half a millisecond (TS 38.211, 5.3.1)."""
-        unit, scale = self.fft_size // 128, round(self.subcarrier_spacing / 15e3)
+        unit = self.fft_size // 128
+        scale = round(self.subcarrier_spacing / 15e3)
         return ((9 + scale) * unit, *[9 * unit] * (7 * scale - 1))
 
     def crossfade(self, window: float | None = None) -> int:
@@ -114,6 +116,6 @@ class NRCarrier(Configurable):
         return 2 * int(share * self.prefixes[-1] / 2)
 
 
-def check_carrier(value: NRCarrier) -> NRCarrier:
+def check_carrier(value: Any) -> NRCarrier:
     what = "an NRCarrier, such as standards.NRCarrier(20e6, 30e3)"
     return checks.instance("carrier", value, NRCarrier, what)

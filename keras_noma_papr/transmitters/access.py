@@ -89,17 +89,15 @@ class BeamNOMA(SpatialMultiplexing):
         return ops.stack(directions, axis=STREAM_AXIS)
 
     def mapper(self, grid: Grid, num_users: int) -> keras.Layer:
-        count, encoder = (
-            self.num_streams(num_users),
-            self.constellation.encoder(self.bits_per_user, 1),
-        )
+        count = self.num_streams(num_users)
+        encoder = self.constellation.encoder(self.bits_per_user, 1)
         return NOMATransmitter(encoder, count * grid.num_subcarriers, num_beams=count)
 
 
 @register
 @dataclasses.dataclass(frozen=True)
 class RateSplitting(SpatialMultiplexing):
-    """One-layer rate splitting: a private stream for each user, and a common one that all hear.
+    """One-layer rate splitting: a private stream for each user, and a common one for all.
 
     A receiver demaps its own stream and the common one jointly. The common stream's subcarriers
     are dealt in turn to its users, whose rows of bits end with their part.
@@ -157,7 +155,8 @@ class StreamMapper(Layer):
         super().__init__(**kwargs)
         self.bits_per_symbol, self.num_users = bits_per_symbol, num_users
         self.num_subcarriers, self.splitting = num_subcarriers, splitting
-        self.private, self.size = QAMMapper(bits_per_symbol), bits_per_symbol * num_subcarriers
+        self.private = QAMMapper(bits_per_symbol)
+        self.size = bits_per_symbol * num_subcarriers
         self.layout = BitLayout((self.size,) * num_users, (bits_per_symbol,) * num_users)
         if splitting is not None:
             self.common = QAMMapper(splitting.common_bits)

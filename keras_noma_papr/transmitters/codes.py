@@ -74,7 +74,8 @@ class Codec:
         most = MAX_INFORMATION_BITS if rate >= 1 / 3 else MAX_LOW_RATE_INFORMATION_BITS
         fewest = math.ceil(rate * length / most)
         length //= next(n for n in itertools.count(fewest) if length % (n * bits_per_symbol) == 0)
-        ldpc, size = sionna_phy().fec.ldpc, round(rate * length)
+        ldpc = sionna_phy().fec.ldpc
+        size = round(rate * length)
         size = math.ceil(rate * length) if rate >= 1 / 3 > size / length else size
         try:
             encoder = ldpc.LDPC5GEncoder(size, length, bits_per_symbol, precision="single")

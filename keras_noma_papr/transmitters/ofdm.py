@@ -40,7 +40,8 @@ class OFDMTransmitter(Model, FramingSource):
         self.mapper = mapper or QAMMapper(grid.bits_per_symbol)
         self.encoder = waveform.encoder(grid)
         self.normalization = PowerNormalization()
-        self.pilots, self.rotation = pilots_of(waveform, grid), waveform.rotation(grid)
+        self.pilots = pilots_of(waveform, grid)
+        self.rotation = waveform.rotation(grid)
 
     def input_specs(self) -> dict[str, keras.InputSpec]:
         return {"bits": keras.InputSpec("float32", (None, self.layout.num_bits))}

@@ -48,9 +48,11 @@ class PrecodingTransmitter(Model, FramingSource):
         if isinstance(access, RateSplitting) and not precoder.is_linear:
             raise ValueError(checks.expected("precoder", "linear for RateSplitting", precoder))
         self.mapper = access.mapper(grid, num_users)
-        self.layout, self.normalization = self.mapper.layout, PowerNormalization()
+        self.layout = self.mapper.layout
+        self.normalization = PowerNormalization()
         # Each stream's pilot is the same chirp at its own delay, which its users can filter out.
-        chirp, tones = pilots_of(self.waveform, grid).values, np.arange(grid.num_subcarriers)
+        chirp = pilots_of(self.waveform, grid).values
+        tones = np.arange(grid.num_subcarriers)
         self.stream_pilots = pairs(
             chirp * np.exp(2j * np.pi * np.outer(range(count), tones) / count)
         )
@@ -71,15 +73,14 @@ class PrecodingTransmitter(Model, FramingSource):
     def map(self, bits: Tensor) -> Tensor:
         """The symbols `[B, streams, N]`."""
         self.layout.check(bits)
-        symbols, count = self.mapper(bits), self.grid.num_subcarriers
+        symbols = self.mapper(bits)
+        count = self.grid.num_subcarriers
         return ops.reshape(symbols, (-1, symbols.shape[-2] // count, count, 2))
 
     def precode(self, symbols: Tensor, channel: Tensor, with_pilot: bool = False) -> Transmission:
         """As `send`, before the normalisation."""
-        beams, seen = (
-            self.access.beams(self.precoder, channel),
-            self.access.stream_channels(channel),
-        )
+        beams = self.access.beams(self.precoder, channel)
+        seen = self.access.stream_channels(channel)
         sent = Transmission(symbols, self.precoder.precode(symbols, seen, beams), beams=beams)
         if not with_pilot:
             return sent

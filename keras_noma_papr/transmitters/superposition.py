@@ -27,7 +27,8 @@ class NOMATransmitter(Model, FramingSource):
         self, encoder: JointEncoder, num_blocks: int = 1, num_beams: int = 1, **kwargs: Any
     ) -> None:
         super().__init__(**kwargs)
-        self.encoder, self.num_blocks = encoder, checks.integer("num_blocks", num_blocks)
+        self.encoder = encoder
+        self.num_blocks = checks.integer("num_blocks", num_blocks)
         self.num_beams = checks.integer("num_beams", num_beams)
         sizes = tuple(size for size in encoder.bits_per_user for _ in range(num_beams))
         self.layout = BitLayout(tuple(num_blocks // num_beams * size for size in sizes), sizes)
@@ -37,7 +38,8 @@ class NOMATransmitter(Model, FramingSource):
 
     def call(self, bits: Tensor) -> Tensor:
         self.layout.check(bits)
-        sizes, leading = self.encoder.bits_per_user, ops.shape(bits)[:-1]
+        sizes = self.encoder.bits_per_user
+        leading = ops.shape(bits)[:-1]
         if self.num_blocks > 1:
             users = zip(user_rows(bits, sizes), sizes, strict=True)
             bits = ops.concatenate([ops.reshape(own, (-1, size)) for own, size in users], axis=1)

@@ -54,8 +54,10 @@ class ActiveConstellationExtension(TransmitterOnly):
         if grid.bits_per_symbol % 2:
             what = "even, for active constellation extension"
             raise ValueError(checks.expected("bits_per_symbol", what, grid.bits_per_symbol))
-        precode, decode = self.base.encoder(grid), self.base.decoder(grid)
-        level, rotation = from_db(self.clipping_ratio_db / 2), self.base.rotation(grid)
+        precode = self.base.encoder(grid)
+        decode = self.base.decoder(grid)
+        level = from_db(self.clipping_ratio_db / 2)
+        rotation = self.base.rotation(grid)
         rotation = np.ones(1) if rotation is None else rotation
         turn, turn_back = pairs(rotation), pairs(rotation.conj())
         outer_edge = float(axis_levels(grid.bits_per_symbol)[-2:].mean())

@@ -38,7 +38,8 @@ class ClipAndFilter(TransmitterOnly):
         check_linear("base", self.base)
 
     def encoder(self, grid: Grid) -> Coder:
-        precode, level = self.base.encoder(grid), from_db(self.clipping_ratio_db / 2)
+        precode = self.base.encoder(grid)
+        level = from_db(self.clipping_ratio_db / 2)
 
         def one_pass(x: Tensor) -> Tensor:
             return demodulate(clip(modulate(x, grid.oversampling), level), grid.oversampling)

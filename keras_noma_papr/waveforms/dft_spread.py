@@ -16,13 +16,13 @@ from keras_noma_papr.waveforms.grid import Grid
 @register
 @dataclasses.dataclass(frozen=True)
 class DFTSpread(Waveform):
-    """DFT-spread OFDM, the single-carrier waveform of the 5G uplink, with spectral shaping.
+    """DFT-spread OFDM, the single-carrier waveform of the 5G uplink, with spectral shaping (FDSS).
 
-    The receiver equalises for the least mean square error, so with a taper or in fading its
+    The receiver has an MMSE equaliser, so with a taper or in fading its
     decisions rest on the noise power.
 
     Args:
-        taper: Weights the subcarriers by `1 + taper * cos(2 pi f)`, for `f` from -1/2 to 1/2
+        taper: The depth of the FDSS window, `1 + taper * cos(2 pi f)`, for `f` from -1/2 to 1/2
             across the band. It lowers the peaks at the price of some noise, and uses no more band.
         centred: Puts bin 0 of the DFT at DC, which an NR receiver cannot decode. By default it is
             on the lowest subcarrier, as in TS 38.211, clause 6.3.1.4.

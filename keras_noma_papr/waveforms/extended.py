@@ -48,7 +48,8 @@ class Extended(Waveform):
         return (window / np.sqrt(np.mean(window**2))).astype("float32")
 
     def encoder(self, grid: Grid) -> Coder:
-        ring, window = self.ring(grid), self.shaping(grid)[:, None]
+        ring = self.ring(grid)
+        window = self.shaping(grid)[:, None]
         impulses = 2 * np.array(self.places, "float32")  # each stands for both samples
 
         def encode(symbols: Tensor) -> Tensor:
@@ -59,8 +60,10 @@ class Extended(Waveform):
         return encode
 
     def decoder(self, grid: Grid) -> Coder:
-        ring, window = self.ring(grid), self.shaping(grid)
-        places, is_offset = np.array(self.places, "float32"), any(self.places[1])
+        ring = self.ring(grid)
+        window = self.shaping(grid)
+        places = np.array(self.places, "float32")
+        is_offset = any(self.places[1])
 
         def decode(subcarriers: Tensor, noise_power: Tensor) -> tuple[Tensor, Tensor]:
             weights, error_power = ring.wiener(window, noise_power, is_offset)
@@ -78,7 +81,7 @@ class ExtendedSpread(Extended):
     """DFT-spread OFDM with spectrum extension and frequency-domain spectral shaping (FDSS-SE).
 
     The DFT of `K` symbols is repeated across the `N` subcarriers. The receiver combines the copies
-    for the least mean square error.
+    with MMSE weights.
 
     Args:
         extension: `1 - K / N`, at most 1/2.
@@ -106,7 +109,7 @@ class OffsetSpread(Extended):
 
     With QPSK this is offset QPSK. Up to a shift in frequency it is also pi/2-BPSK of `2 K` symbols
     with spectral shaping, truncated to `N` subcarriers; at an extension of 1/2, nothing is cut.
-    The receiver is widely linear, for the least mean square error.
+    The receiver is a widely linear MMSE equaliser.
 
     Args:
         extension: `1 - K / N`, at most 1/2.

@@ -48,7 +48,8 @@ class ConvolutionalNetwork(keras.layers.Layer):
             self.biases.append(self.add_weight((width, 1), "zeros"))
             self.normalizations.append(keras.layers.BatchNormalization(0, MOMENTUM))
             self.normalizations[-1].build((width, None))
-            channels, length = width, length + 2 * padding - KERNEL_SIZE + 1
+            channels = width
+            length = length + 2 * padding - KERNEL_SIZE + 1
         last.build((None, channels * length))
         self.mixes = self.add_weight((2, channels), "zeros") if fold else None
         self.built = True

@@ -100,7 +100,7 @@ def _look_up(factors: np.ndarray, steps: Tensor) -> Tensor:
 @register
 @dataclasses.dataclass(frozen=True)
 class SelectedMapping(_PhaseSelection):
-    """Selected mapping (SLM): random sequences of quarter turns, the first of them no turn.
+    """Selected mapping (SLM): random sequences of QPSK phases, of which the first is all ones.
 
     Args:
         num_sequences: How many to try, at most 4,096. Huleihel et al. use 128.
@@ -128,10 +128,10 @@ class SelectedMapping(_PhaseSelection):
 @register
 @dataclasses.dataclass(frozen=True)
 class PartialTransmitSequences(_PhaseSelection):
-    """Partial transmit sequences (PTS): every way to turn blocks of adjacent subcarriers.
+    """Partial transmit sequences (PTS): every way to rotate blocks of adjacent subcarriers.
 
     Args:
-        num_blocks: The number of blocks. The first is not turned.
+        num_blocks: The number of blocks. The first is not rotated.
         num_phases: The evenly spaced phases that a block can take.
             `num_phases ** (num_blocks - 1)` is at most 4,096.
     """

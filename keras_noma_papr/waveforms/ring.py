@@ -56,12 +56,14 @@ class Ring:
 
     def centring(self, oversampling: int, sign: int = 1) -> np.ndarray:
         """The I/Q factors that move the centre of the band to DC, or back with `sign=-1`."""
-        size, is_even = self.num_symbols * oversampling, self.closing_sign < 0
+        size = self.num_symbols * oversampling
+        is_even = self.closing_sign < 0
         return pairs(np.exp(1j * sign * np.pi * is_even * np.arange(size) / size))
 
     def to_channels(self, subcarriers: Tensor, oversampling: int) -> Tensor:
         """From subcarriers `[..., N, 2]`. The samples must be at least as many as those."""
-        count, bins = self.num_symbols, centred(self.num_subcarriers)
+        count = self.num_symbols
+        bins = centred(self.num_subcarriers)
         samples = inverse_dft_bins(subcarriers, bins, oversampling * count, count**-0.5)
         return ops.reshape(
             multiply(samples, self.centring(oversampling)), (-1, count, oversampling, 2)
@@ -72,7 +74,8 @@ class Ring:
 
         The spectrum of a single channel repeats every `K` subcarriers, and so fills the band.
         """
-        count, oversampling = self.num_symbols, channels.shape[2]
+        count = self.num_symbols
+        oversampling = channels.shape[2]
         if count * oversampling < self.num_subcarriers:
             return self.from_channels(ops.concatenate([2 * channels, ops.zeros_like(channels)], 2))
         samples = ops.reshape(channels, (-1, count * oversampling, 2))

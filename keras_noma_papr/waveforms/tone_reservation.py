@@ -14,6 +14,8 @@ from keras_noma_papr.ops.units import from_db
 from keras_noma_papr.waveforms.base import Coder, Waveform
 from keras_noma_papr.waveforms.grid import Grid
 
+RANDOM_SETS = 256
+
 
 @register
 @dataclasses.dataclass(frozen=True)
@@ -43,16 +45,17 @@ class ToneReservation(Waveform):
         return grid.num_subcarriers - self.num_reserved
 
     def reserved_tones(self, grid: Grid) -> np.ndarray:
-        """A mask of the subcarriers: of 256 fixed random sets, the one with the sharpest pulse."""
-        count, generator = grid.num_subcarriers, np.random.RandomState(0)
-        masks = np.array([generator.permutation(count) for _ in range(256)]) >= self.num_symbols(
-            grid
-        )
+        """A mask of the subcarriers: of some fixed random sets, the one with the sharpest pulse."""
+        count = grid.num_subcarriers
+        generator = np.random.RandomState(0)
+        orders = np.array([generator.permutation(count) for _ in range(RANDOM_SETS)])
+        masks = orders >= self.num_symbols(grid)
         sidelobes = np.abs(np.fft.rfft(masks))[:, 1:].max(axis=1)
         return masks[np.argmin(sidelobes.round(6))]
 
     def encoder(self, grid: Grid) -> Coder:
-        reserved, oversampling = self.reserved_tones(grid), grid.oversampling
+        reserved = self.reserved_tones(grid)
+        oversampling = grid.oversampling
         source = np.maximum(np.cumsum(~reserved) - 1, 0).astype("int32")
         mask = reserved[:, None].astype("float32")
         level = from_db(self.clipping_ratio_db / 2) * float(np.mean(~reserved)) ** 0.5

@@ -40,3 +40,7 @@ def test_bit_error_rate():
     assert np.isnan(float(BitErrorRate()(bits, np.nan * logits)))
     with pytest.raises(ValueError, match="one logit"):
         BitErrorRate()(bits, logits[:, :1])
+
+
+def test_the_bit_error_rate_reads_probabilities_too():
+    assert float(BitErrorRate()(np.array([[0, 1, 1, 0]]), np.array([[0.1, 0.9, 0.4, 0.2]]))) == 0.25

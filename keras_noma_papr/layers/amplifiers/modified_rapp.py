@@ -40,7 +40,8 @@ class ModifiedRAPPAmplifier(RAPPAmplifier):
         **kwargs: Any,
     ) -> None:
         super().__init__(p, saturation, gain, **kwargs)
-        self.a, self.b = checks.number("a", a), checks.positive("b", b)
+        self.a = checks.number("a", a)
+        self.b = checks.positive("b", b)
         self.q1, self.q2 = checks.positive("q1", q1), checks.positive("q2", q2)
 
     def amplify(self, x: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""The channel from a row of antennas to several users."""
+"""The channel from a uniform linear array to several users."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -32,9 +32,9 @@ SECTOR = 2 * np.pi / 3
 class ArrayResponse(SignalLayer):
     """Draws a channel `[..., users, antennas, N]` for a signal `[..., users, N]`, by its shape.
 
-    The antennas stand in a row, half a wavelength apart. Each user's fading is turned to the user's
-    angle, so `BlockFading(k_factor)` is a line of sight with scatter, and CDL's clusters lie around
-    that angle.
+    The antennas form a uniform linear array at half a wavelength. Each user's fading is steered to
+    its angle, so `BlockFading(k_factor)` is a line of sight with scatter, and CDL's clusters lie
+    around that angle.
 
     Args:
         num_antennas: At the transmitter.
@@ -82,10 +82,8 @@ class ArrayResponse(SignalLayer):
 
     def call(self, signal: Tensor) -> Tensor:
         x = to_iq(signal)
-        *_, num_users, _, count = self.output_signal_shape(signal_shape(x))
-        return in_form_of(
-            signal, self.draw(ops.shape(x)[:-3], int(num_users or 0), int(count or 0))
-        )
+        shape: Any = self.output_signal_shape(signal_shape(x))
+        return in_form_of(signal, self.draw(ops.shape(x)[:-3], shape[-3], shape[-1]))
 
     def output_signal_shape(self, shape: Shape) -> Shape:
         if len(shape) < 2:

@@ -1,4 +1,4 @@
-"""What a transmitter knows of its channel."""
+"""Imperfect channel state information (CSI) at a transmitter."""
 
 from typing import Any
 
@@ -39,7 +39,7 @@ class NoisyCSI(SignalLayer):
 
 @register
 class OutdatedCSI(SignalLayer):
-    """The channel of a while ago: `layer(channel, first, second)`, with two more draws of it.
+    """Outdated CSI: `layer(channel, first, second)`, with two more draws of it.
 
     Its scattered part has Jakes's correlation `J0(2 pi f_d delay)` with the present one. It is a
     mixture of the three whose weights, and their squares, sum to 1, so a line of sight stays.
@@ -63,7 +63,9 @@ class OutdatedCSI(SignalLayer):
         self.built = True
 
     def call(self, signal: Tensor, first: Tensor, second: Tensor) -> Tensor:
-        rest, one, other = 1 - self.correlation, to_iq(first, "first"), to_iq(second, "second")
+        rest = 1 - self.correlation
+        one = to_iq(first, "first")
+        other = to_iq(second, "second")
         spread = max(0.0, rest * (1 + 3 * self.correlation)) ** 0.5
         change = ((one + other) * rest + (one - other) * spread) / 2
         return in_form_of(signal, to_iq(signal) * self.correlation + change)

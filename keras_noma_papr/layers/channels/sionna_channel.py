@@ -19,7 +19,7 @@ from keras_noma_papr.ops.multipath import convolve
 # As in Sionna, each path's sinc pulse keeps this many taps on either side.
 PULSE_TAPS = 6
 
-# Echoes of 30 microseconds at 2 GHz.
+# A delay of 30 microseconds at 2 GHz.
 MAX_TAPS = 2**16
 
 
@@ -186,14 +186,15 @@ class SionnaChannel(FramedLayer, FadingChannel):
             )
         if self.is_flat or not self.sample_rate:
             return super().fade(x)
-        pulses, length = self._pulses(), signal_length(x.shape[:-1])
+        pulses = self._pulses()
+        length = signal_length(x.shape[:-1])
         steps = length if self.speed else 1
         gains = self.paths.draw(ops.shape(x)[:-2], self.seed_generator, steps, self.sample_rate)
         taps = apply_matrix(gains, iq_matrix(pulses))
         if not self.speed:
             return convolve(x, taps[..., 0, :, :]), taps[..., 0, :, :]
-        echoes = convolve(ops.expand_dims(x, -3), to_iq(pulses.astype("complex64")))
-        return ops.sum(multiply(echoes, ops.swapaxes(gains, -3, -2)), axis=-3), taps
+        by_path = convolve(ops.expand_dims(x, -3), to_iq(pulses.astype("complex64")))
+        return ops.sum(multiply(by_path, ops.swapaxes(gains, -3, -2)), axis=-3), taps
 
     def _pulses(self) -> np.ndarray:
         """`[paths, L]`: the taps of each path alone."""

@@ -56,7 +56,8 @@ class SionnaPaths:
         num_antennas: int,
         is_transmit_array: bool = False,
     ) -> None:
-        self.num_antennas, self.max_doppler = num_antennas, speed * carrier_frequency / LIGHT_SPEED
+        self.num_antennas = num_antennas
+        self.max_doppler = speed * carrier_frequency / LIGHT_SPEED
         channel = sionna_phy().channel
         family, _, profile = model.partition("-")
         settings = {"carrier_frequency": carrier_frequency, "precision": "single"}

@@ -17,7 +17,7 @@ from keras_noma_papr.ops.units import from_db
 
 @register
 class IQImbalance(Impairment):
-    """A modulator whose Q branch is too strong and turned: `I + 1j g exp(1j phase) Q`.
+    """A gain and phase mismatch of a modulator's Q branch: `I + 1j g exp(1j phase) Q`.
 
     The mean power of a circular signal is kept. The image lies at
     `abs(1 - g exp(1j phase))**2 / abs(1 + g exp(1j phase))**2` of the signal's power.
@@ -33,10 +33,12 @@ class IQImbalance(Impairment):
 
     def __init__(self, gain_db: Setting = 0.0, phase: Setting = 0.0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.gain_db, self.phase = check_setting("gain_db", gain_db), check_setting("phase", phase)
+        self.gain_db = check_setting("gain_db", gain_db)
+        self.phase = check_setting("phase", phase)
 
     def impair(self, x: Tensor, framing: Any) -> Tensor:
-        gain, phase = from_db(self.draw(self.gain_db, x) / 2), self.draw(self.phase, x)
+        gain = from_db(self.draw(self.gain_db, x) / 2)
+        phase = self.draw(self.phase, x)
         i, q = ops.unstack(x, axis=-1)
         y = ops.stack([i - gain * ops.sin(phase) * q, gain * ops.cos(phase) * q], axis=-1)
         return y * ops.expand_dims(ops.rsqrt((1 + gain * gain) / 2), -1)

@@ -22,7 +22,7 @@ class PhaseNoise(FramedImpairment):
     """The phase noise of TR 38.803's oscillators, drawn afresh for each example.
 
     It holds the frequencies from half a cycle per row up to the sample rate. Slower drift would
-    turn the whole row alike, which a channel estimate removes.
+    rotate the whole row alike, which a channel estimate removes.
 
     Args:
         carrier_frequency: In hertz. The nearest of the models for 29.55, 45 and 70 GHz is scaled.

@@ -34,7 +34,8 @@ class CodebookReceiver(UserReceiver):
         raise NotImplementedError
 
     def scores(self, samples: Tensor, noise_power: Tensor) -> Tensor:
-        noise_power, parts = ops.repeat(noise_power, 2, axis=0), []
+        noise_power = ops.repeat(noise_power, 2, axis=0)
+        parts = []
         for levels, axes, indices in self.encoder.tables():
             if levels.shape[self.user] > 1:
                 own = self.table_scores(levels, samples[axes], noise_power[axes])
@@ -82,7 +83,8 @@ class HardSICReceiver(CodebookReceiver):
         *alphabets, width = levels.shape
         decided = ops.zeros_like(samples[0], "int32")  # the weaker users' messages, as one number
         for user in reversed(range(self.user, len(alphabets))):
-            size, num_decided = alphabets[user], math.prod(alphabets[user + 1 :])
+            size = alphabets[user]
+            num_decided = math.prod(alphabets[user + 1 :])
             clusters = ops.reshape(levels, (-1, size, num_decided, width))
             centres = ops.mean(clusters, axis=0)
             interference = 2 * ops.mean(ops.square(clusters - centres), axis=(0, 1, 2))[:, None]

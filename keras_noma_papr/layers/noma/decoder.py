@@ -85,7 +85,8 @@ class SICNetDecoder(Layer):
         self.bits_per_user = check_bits_per_user(bits_per_user)
         self.output_kind = check_output(output)
         self.hidden_units = check_hidden_units(hidden_units, self.bits_per_user)
-        self.wiring, self.noise_aware = checks.one_of("wiring", wiring, WIRINGS), noise_aware
+        self.wiring = checks.one_of("wiring", wiring, WIRINGS)
+        self.noise_aware = noise_aware
         self.num_symbols = num_symbols if num_symbols is None else check_num_symbols(num_symbols)
         if num_symbols is not None:
             self.build(None)
@@ -129,7 +130,8 @@ class SICNetDecoder(Layer):
         return join_users(scores, self.output_kind, ops.shape(x)[:-3])
 
     def compute_output_spec(self, signal: Tensor, *args: Any, **kwargs: Any) -> keras.KerasTensor:
-        shape, sizes = signal_shape(signal), self.bits_per_user
+        shape = signal_shape(signal)
+        sizes = self.bits_per_user
         if shape[-2:] != (len(sizes), self.num_symbols):
             raise ValueError(
                 f"Expected `signal` to have shape [..., {len(sizes)}, {self.num_symbols}]: each "

@@ -88,7 +88,8 @@ class SuperpositionEncoder(JointEncoder):
     def codebook(self, value: Tensor) -> None:
         if self.hidden_units is not None:
             raise ValueError("Expected an encoder without `hidden_units`, to assign its codebook.")
-        points, shape = to_iq(value, "codebook"), (*self.alphabets, self.num_symbols)
+        points = to_iq(value, "codebook")
+        shape = (*self.alphabets, self.num_symbols)
         if tuple(points.shape[:-1]) != shape:
             raise ValueError(
                 f"Expected `codebook` to have shape {shape}, without the I/Q axis. "

@@ -32,7 +32,7 @@ class UserReceiver(Layer, Model):
 
     Attributes:
         estimation_error: The stored power of the noise on the `channel_response` that it is given,
-            such as a received pilot. It shrinks that to the least mean square error estimate.
+            such as a received pilot. It shrinks that to the MMSE estimate.
     """
 
     def __init__(
@@ -87,7 +87,8 @@ class UserReceiver(Layer, Model):
             trust = 1 / (1 + ops.convert_to_tensor(spread, "float32"))
             response = to_iq(channel_response, "channel_response") * trust[..., None]
             noise_power = noise_power + trust * spread
-            x, noise_power = divide(x, response), noise_power / (squared_magnitude(response) + TINY)
+            x = divide(x, response)
+            noise_power = noise_power / (squared_magnitude(response) + TINY)
         elif self.in_fading:
             raise ValueError("Expected `channel_response`, for a receiver in fading.")
         noise_power = ops.broadcast_to(noise_power + MIN_NOISE_POWER, ops.shape(x)[:-1])

@@ -78,7 +78,8 @@ class SICNetReceiver(UserReceiver):
             features = [samples * ops.repeat(reliability, 2, axis=0)]
             features.append(4 * ops.sqrt(noise_power * reliability) - 1)
         features += [_soft_decision(logits) for logits in earlier]
-        depth, ones = len(self.hidden_units) + 1, ops.ones_like(samples[:1])
+        depth = len(self.hidden_units) + 1
+        ones = ops.ones_like(samples[:1])
         for first in range(0, len(self.kernels), depth):
             # A row of ones brings the first bias along, at no cost beside the wide hidden layer.
             logits = ops.matmul(self.kernels[first], ops.concatenate([*features, ones], axis=0))

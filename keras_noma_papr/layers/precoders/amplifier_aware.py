@@ -39,7 +39,8 @@ class Amplified(NamedTuple):
 
     def backwards(self, gradient: Tensor) -> Tensor:
         """The gradient of a function at the input, from its gradient at the output."""
-        along, across = inner(gradient, self.radial), inner(gradient, _turned(self.y))
+        along = inner(gradient, self.radial)
+        across = inner(gradient, _turned(self.y))
         power = squared_magnitude(self.x) + SMALL_POWER
         return self.x * (along / power)[..., None] + _turned(self.x) * (across / power)[..., None]
 
@@ -59,7 +60,7 @@ class AmplifierAware(Precoder):
             at their saturated power. More gives less leakage; `design.tune_precoder` finds the
             least that meets a limit.
         passes: Each has four transforms on each antenna.
-        evm: The error that the users may hear.
+        evm: The limit on the EVM at the users.
         amplifier: The model, without memory. By default a link's own, or `RAPPAmplifier()`.
         oversampling: At which it runs the model. A link sets its own.
         link_amplifier: Set by a link.

@@ -48,7 +48,8 @@ class Precoder(Layer):
         return at_antennas(beams, symbols)
 
     def call(self, symbols: Tensor, channel_response: Tensor) -> Tensor:
-        streams, channel = to_iq(symbols, "symbols"), to_iq(channel_response, "channel_response")
+        streams = to_iq(symbols, "symbols")
+        channel = to_iq(channel_response, "channel_response")
         self._output_shape(signal_shape(streams), signal_shape(channel))
         return in_form_of(symbols, self.precode(streams, channel, self.beams(channel)))
 

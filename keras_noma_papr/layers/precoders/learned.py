@@ -32,7 +32,7 @@ class LearnedPrecoder(AmplifierAware):
 
     Each pass runs the amplifier model, and steps against the gradient of the power outside the
     band, with momentum. A learned force evens out the amplitude. Most of the step is kept to the
-    null space of the channel, and the users' error is cut back to the `evm` that they may hear.
+    null space of the channel, and the users' error is cut back to the limit `evm`.
     The 63 weights depend on neither the antennas, the users, the subcarriers nor the passes.
 
     It works untrained, and `design.train_precoder` improves it. The arguments are those of
@@ -52,10 +52,7 @@ class LearnedPrecoder(AmplifierAware):
     ) -> None:
         kwargs["link_amplifier"] = link_amplifier
         super().__init__(power_loss_db, passes, evm, amplifier, oversampling, **kwargs)
-        start = np.array([*[START] * (NUM_KNOTS - 1), END], "float32")
-        self.knots = self.add_weight(
-            start.shape, lambda shape, dtype: ops.convert_to_tensor(start, dtype), name="knots"
-        )
+        self.knots = self.add_trainable("knots", [*[START] * (NUM_KNOTS - 1), END])
 
     def solve(self, wanted: Tensor, channel: Tensor, beams: Tensor) -> Tensor:
         places = np.linspace(0, NUM_KNOTS - 1, self.passes)[:, None]

@@ -16,7 +16,7 @@ from keras_noma_papr.ops.messages import check_shares
 
 @register
 class ZeroForcing(Precoder):
-    """`H^H (H H^H)^-1`: no user hears another's stream.
+    """`H^H (H H^H)^-1`: there is no interference between users.
 
     Args:
         power_shares: By default each example has one scale, so all users and subcarriers get the
@@ -48,7 +48,7 @@ class RegularizedZeroForcing(ZeroForcing):
     """`H^H (H H^H + alpha I)^-1`, which also takes a singular channel, and more users.
 
     Args:
-        alpha: For the least mean square error, the number of streams times the noise power, over
+        alpha: For the MMSE precoder, the number of streams times the noise power, over
             the power that all antennas send together.
         power_shares: As in `ZeroForcing`.
     """
@@ -67,7 +67,7 @@ class RegularizedZeroForcing(ZeroForcing):
 
 @register
 class MaximumRatio(ZeroForcing):
-    """`H^H`: the most power to each user, whatever the others hear of it.
+    """`H^H`: maximum ratio transmission (MRT), which ignores the interference between users.
 
     Args:
         power_shares: As in `ZeroForcing`.

@@ -1,4 +1,4 @@
-"""Classical precoders that lower the peaks with signals which no user hears."""
+"""Classical precoders that lower the peaks with signals in the null space of the channel."""
 
 from typing import Any
 
@@ -31,7 +31,7 @@ class NullSpaceClipping(Precoder):
     Args:
         clipping_ratio_db: The clipping level over the mean power of zero forcing.
         passes: How often to clip, filter and restore.
-        restore: Without it, the users hear the clipping.
+        restore: Without it, the users receive the clipping noise.
         oversampling: At which it clips. A link sets its own.
     """
 
@@ -46,7 +46,8 @@ class NullSpaceClipping(Precoder):
         super().__init__(**kwargs)
         self.clipping_ratio_db = checks.number("clipping_ratio_db", clipping_ratio_db, -30, 60)
         self.passes = self.num_passes = checks.integer("passes", passes, 1, MAX_PASSES)
-        self.restore, self.oversampling = bool(restore), checks.oversampling(oversampling)
+        self.restore = bool(restore)
+        self.oversampling = checks.oversampling(oversampling)
 
     def precode(self, symbols: Tensor, channel: Tensor, beams: Tensor) -> Tensor:
         level = from_db(self.clipping_ratio_db / 2)
@@ -85,7 +86,8 @@ class FITRA(Precoder):
 
     def precode(self, symbols: Tensor, channel: Tensor, beams: Tensor) -> Tensor:
         start = at_antennas(beams, symbols)
-        wanted, back = at_users(channel, start), conjugate(channel) / _largest_gain(channel)
+        wanted = at_users(channel, start)
+        back = conjugate(channel) / _largest_gain(channel)
 
         def one_pass(index: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
             x, previous, level = state

@@ -59,10 +59,8 @@ class FeedForwardPredistorter(SignalLayer):
 
     def fixed_point(self, bits: int = 16) -> FixedPoint:
         """The coefficients in words of so many bits, with the finest step that holds them all."""
-        values, largest = (
-            pairs(self.coefficients),
-            2 ** (checks.integer("bits", bits, 2, 32) - 1) - 1,
-        )
+        values = pairs(self.coefficients)
+        largest = 2 ** (checks.integer("bits", bits, 2, 32) - 1) - 1
         fraction_bits = math.floor(math.log2(largest / float(abs(values).max())))
         return FixedPoint(np.round(values * 2.0**fraction_bits).astype(int), fraction_bits)
 
@@ -141,7 +139,8 @@ class PolynomialPredistorter(FeedForwardPredistorter):
     ) -> None:
         rows, values = check_terms(terms, coefficients)
         super().__init__(values, max_input, max_output, **kwargs)
-        self.terms, self.reach = rows, int(abs(rows[:, :2]).max())
+        self.terms = rows
+        self.reach = int(abs(rows[:, :2]).max())
         self.sample_rate = checks.positive("sample_rate", sample_rate)
 
     def predistort(self, v: Tensor) -> Tensor:

@@ -51,7 +51,8 @@ class Predistorter(SignalLayer):
         self.has_memory, self.sample_rate = amplifier.has_memory, amplifier.sample_rate
         drive = amplifier.input_saturation * np.geomspace(1e-4, 30, 4000)
         curve = _output(amplifier, drive[:, None])[:, 0]
-        gain, amplitude = curve[0] / drive[0], abs(curve)
+        gain = curve[0] / drive[0]
+        amplitude = abs(curve)
         # Only the first drive that reaches each output counts, since a curve may fall again.
         rises = amplitude > np.r_[0, np.maximum.accumulate(amplitude)[:-1]]
         kept = rises & (np.arange(len(drive)) <= np.argmax(amplitude >= REACH * amplitude.max()))
@@ -78,15 +79,20 @@ class Predistorter(SignalLayer):
     def _iterated(self, x: Tensor, wanted: Tensor) -> Tensor:
         """For each row, the input with the least distortion: that given, or one of the iterates."""
         level = self.inverse.max_input
-        asked, step = wanted, ops.ones_like(wanted[..., :1])
-        best, least, before = x, _distortion(x, self._output(x)), None
+        asked = wanted
+        step = ops.ones_like(wanted[..., :1])
+        best = x
+        least = _distortion(x, self._output(x))
+        before = None
         for _ in range(self.iterations + 1):
             sent = self.inverse.amplify(asked)
             got = self._output(sent)
             is_better = (distortion := _distortion(x, got)) < least
-            best, least = ops.where(is_better, sent, best), ops.minimum(distortion, least)
+            best = ops.where(is_better, sent, best)
+            least = ops.minimum(distortion, least)
             # Near the peak the inverse curve is steep, so a step that did harm there is undone.
-            error, nearby = wanted - got, _nearby(squared_magnitude(wanted - got))
+            error = wanted - got
+            nearby = _nearby(squared_magnitude(wanted - got))
             if before is not None:
                 did_harm = ops.stop_gradient(nearby > before[2])
                 asked, error, nearby = (

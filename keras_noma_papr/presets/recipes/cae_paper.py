@@ -30,7 +30,8 @@ def train_autoencoder(
     """Trains at 2.5 dB of input back-off. A waveform `as_published` gets Table I's settings."""
     penalties: list[SignalLoss]
     if waveform.as_published:
-        penalties, rate = [PAPRLoss(0.004), ACPRLoss(target_db=-45, weight=0.001)], 0.001
+        penalties = [PAPRLoss(0.004), ACPRLoss(target_db=-45, weight=0.001)]
+        rate = 0.001
     else:
         penalties = [PAPRLoss(0.002), ACPRLoss(target_db=-28.3, weight=0.005)]
         peak = 0.01 if isinstance(waveform, ConvolutionalAutoencoder) else 0.001

@@ -18,7 +18,8 @@ class Recipe:
 
     def __call__(self, run: RunFolder) -> OFDMLink:
         waveform = dataclasses.replace(DEEP, extension=self.extension, decision_feedback=True)
-        amplifier, slot = reference_amplifier("GaAs 2 GHz"), SLOTS["outer"]
+        amplifier = reference_amplifier("GaAs 2 GHz")
+        slot = SLOTS["outer"]
         return train_for_slot(
             OFDMLink(waveform, amplifier=amplifier, slot=slot, num_receive_antennas=2),
             OFDMLink(slot=slot).rate / 2,  # QPSK with a code of rate 1/2

@@ -57,7 +57,9 @@ class PeakCanceller(Network):
 
     def __init__(self, waveform: LearnedClipping, grid: Grid, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.waveform, self.grid, self.precode = waveform, grid, waveform.base.encoder(grid)
+        self.waveform = waveform
+        self.grid = grid
+        self.precode = waveform.base.encoder(grid)
         # About the level at which clipping this base once spends the budget.
         level = (0.9 if waveform.base == PlainOFDM() else 0.6) * (-np.log(waveform.evm)) ** 0.7
         start = [np.log(level), 0.3, 0.0, 1.0, 0.0]
@@ -73,7 +75,9 @@ class PeakCanceller(Network):
         return clean + self.budget(self._change(clean))
 
     def _change(self, clean: Tensor) -> Tensor:
-        oversampling, change, excess = self.grid.oversampling, ops.zeros_like(clean), 0.0
+        oversampling = self.grid.oversampling
+        change = ops.zeros_like(clean)
+        excess = 0.0
         energy = nonzero(ops.sum(clean * clean, axis=(-2, -1), keepdims=True))
         amplitude = ops.sqrt(energy / clean.shape[-2])  # PAPR is relative to the symbol's own power
         previous = change

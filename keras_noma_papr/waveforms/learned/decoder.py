@@ -47,8 +47,11 @@ class LearnedDecoder(Network):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.width, self.num_stages, self.starts = width, num_stages, tuple(starts)
-        self.levels, self.ring = tuple(levels), ring
+        self.width = width
+        self.num_stages = num_stages
+        self.starts = tuple(starts)
+        self.levels = tuple(levels)
+        self.ring = ring
         self.shapes = self.add_trainable("shapes", tapers(list(starts)))
         self.sharpness = self.add_trainable("sharpness", np.zeros(num_stages))
         sizes = [5 * WINDOW + 2] + [4 * WINDOW] * (num_stages - 1)
@@ -79,7 +82,8 @@ class LearnedDecoder(Network):
             window(soft_power(working), WINDOW),
             multiply(squared, squared)[:, :, 0],  # the phase within the quadrant
         ]
-        features, state = ops.concatenate(first_features, axis=-1), None
+        features = ops.concatenate(first_features, axis=-1)
+        state = None
         for index, stage in enumerate(self.stages):
             if index:
                 estimate, working = self.equalise(index, estimate, working, noise_power)
@@ -89,7 +93,8 @@ class LearnedDecoder(Network):
                 features = seen_from(frame, both, WINDOW, self.ring)
             correction, state = stage(features, state)
             first, second = ops.split(multiply(correction, frame), 2, axis=2)
-            estimate, working = estimate + first * (self._spacing / 2), working + second
+            estimate = estimate + first * (self._spacing / 2)
+            working = working + second
         doubt = ops.exp(MOST_DOUBT * ops.tanh(self.doubt(state) / (2 * MOST_DOUBT)))
         shape = (*ops.shape(subcarriers)[:-2], self.ring.num_symbols)
         return ops.reshape(estimate, (*shape, 2)), error_power * ops.reshape(doubt, shape)
@@ -182,7 +187,8 @@ class EqualisingDecoder(ExtendedDecoder):
     def equalise(
         self, stage: int, estimate: Tensor, working: Tensor, noise_power: Tensor
     ) -> tuple[Tensor, Tensor]:
-        ring, decided = self.ring, self._feedback(estimate, self.sharpness[stage])
+        ring = self.ring
+        decided = self._feedback(estimate, self.sharpness[stage])
         if len(self.levels) > 2:
             decided = estimate + decided * (self._spacing / 4)
         missing = 1 - self._wiener_gains(noise_power)[0]

@@ -44,7 +44,8 @@ class LearnedEncoder(Network):
         channels = ops.reshape(symbols, (-1, ring.num_symbols, 1, 2))
         frame = ops.stop_gradient(ops.sign(channels)) * 0.5**0.5  # each symbol's quadrant
         taper, *shapes = spectral_shapes(self.shapes, ring.num_subcarriers)
-        subcarriers, state = ring.from_channels(channels) * taper, None
+        subcarriers = ring.from_channels(channels) * taper
+        state = None
         for stage, shape in zip(self.stages, shapes, strict=True):
             if state is None:
                 features = seen_from(frame, channels, SYMBOL_WINDOW, ring)

@@ -21,7 +21,8 @@ def soft_power(x: Tensor) -> Tensor:
 def window(values: Tensor, size: int, closing_sign: int = 1) -> Tensor:
     """Real `[B, K, C]` to `[B, K, size * C]`: the values around each symbol time."""
     count, reach = values.shape[1], size // 2
-    before, after = values[:, count - reach :] * closing_sign, values[:, :reach] * closing_sign
+    before = values[:, count - reach :] * closing_sign
+    after = values[:, :reach] * closing_sign
     padded = ops.concatenate([before, values, after], axis=1)
     return ops.concatenate([padded[:, tap : tap + count] for tap in range(size)], axis=-1)
 

@@ -27,9 +27,9 @@ MATCHED_TAPER, TAPER_PER_EXTENSION = 0.3, 1.5
 class LearnedWaveform(Waveform):
     """DFT-spread OFDM with a learned taper, transmitter network and receiver network.
 
-    Both networks look at a few neighbouring symbols, in a frame that turns with the symbol in the
-    middle. So what they learn for one quadrant holds in all four, and the weights fit any number
-    of subcarriers from 12 up, at the cost of an FFT. Untrained, it is tapered DFT-spread OFDM.
+    Both networks read a window of neighbouring symbols, de-rotated by the phase of the middle one.
+    So they are equivariant to rotations by 90 degrees, and the weights fit any number of
+    subcarriers from 12 up. Untrained, it is tapered DFT-spread OFDM.
     `design.train_to_specification` trains it.
 
     Args:
