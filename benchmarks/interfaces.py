@@ -15,6 +15,7 @@ import pandas
 import keras_noma_papr as knp
 from benchmarks.links import LINKS, MOST_SUBCARRIERS
 from benchmarks.speed.timing import seconds
+from keras_noma_papr.layers.model import CALLS_BEFORE_COMPILING
 
 
 def interfaces(link: knp.Link, batch: int) -> dict[str, tuple[Callable, int]]:
@@ -23,14 +24,17 @@ def interfaces(link: knp.Link, batch: int) -> dict[str, tuple[Callable, int]]:
     many = link.random_bits(batch * steps, seed=0).astype("float32")
     bits = many[:batch]
     options = {"batch_size": batch, "progress": False}
+    for _ in range(CALLS_BEFORE_COMPILING):
+        link(bits)
     ways = {
         "eager": (lambda: keras.ops.convert_to_numpy(link(bits)), 1),
+        "predict_on_batch": (lambda: link.predict_on_batch(bits), 1),
         "predict": (lambda: link.predict(many, batch, verbose=0), steps),
         "error_rates": (lambda: knp.evaluation.error_rates(link, 12, len(many), **options), steps),
     }
     if link.trainable_weights:
         ways["fit"] = (lambda: link.fit(many, many, batch, verbose=0), steps)
-    if keras.backend.backend() == "tensorflow":
+    if keras.backend.backend() == "tensorflow" and not isinstance(link, knp.MIMOLink):
         import tensorflow as tf
 
         with tempfile.TemporaryDirectory() as folder:
@@ -55,9 +59,8 @@ for name in args.links:
         if count > MOST_SUBCARRIERS.get(name, count):
             continue
         ways = interfaces(make(count), batch)
-        times = seconds([work for work, _ in ways.values()], rounds=2) / [
-            n for _, n in ways.values()
-        ]
+        works, counts = zip(*ways.values(), strict=True)
+        times = seconds(list(works), rounds=2) / counts
         rows.append({"link": name, "size": size} | dict(zip(ways, 1e3 * times, strict=True)))
 print(f"{keras.backend.backend()}: milliseconds per batch")
 print(pandas.DataFrame(rows).to_string(index=False, float_format="{:.4g}".format, na_rep=""))

@@ -1,4 +1,7 @@
-"""One training step of the CAE through `fit`, beside stock Keras layers and Sionna blocks."""
+"""One training step of the CAE through `fit`, beside stock Keras layers and Sionna blocks.
+
+The stock model groups its steps, and has the filter folded into its dense layer, as ours does.
+"""
 
 from collections.abc import Iterator
 
@@ -13,7 +16,6 @@ from keras_noma_papr import (
     ACPRLoss,
     ConvolutionalAutoencoder,
     OFDMLink,
-    OFDMModulator,
     PAPRLoss,
     SymbolMSELoss,
 )
@@ -24,9 +26,9 @@ BATCH, STEPS, BACKOFF_DB = 32, 500, 2.5
 
 
 class StockCoder(keras.Layer):
-    """Holds the weights of our network. Unfolded, its dense layer makes samples, as in Table I."""
+    """Holds the weights of our network."""
 
-    def __init__(self, ours: keras.Layer, length: int, is_folded: bool) -> None:
+    def __init__(self, ours: keras.Layer, length: int) -> None:
         super().__init__()
         self.body = keras.Sequential([keras.Input((length, 2))])
         for kernel, bias in zip(ours.kernels, ours.biases, strict=True):
@@ -34,8 +36,6 @@ class StockCoder(keras.Layer):
             self.body.layers[-1].set_weights([kernel.numpy(), bias.numpy()[:, 0]])
             self.body.add(keras.layers.BatchNormalization())
         kernel = ours.last.kernel.numpy().reshape(-1, length, 72, 2).swapaxes(0, 1)
-        if not is_folded:
-            kernel = OFDMModulator()(kernel).numpy()
         kernel = DENSE_PACE * kernel.reshape(length * kernel.shape[1], -1)
         self.dense = keras.layers.Dense(kernel.shape[1], kernel_initializer=lambda *_, **__: kernel)
         mixes = ours.mixes.numpy().T
@@ -50,21 +50,18 @@ class StockCoder(keras.Layer):
 
 
 class StockCAE(keras.Model):
-    def __init__(self, link: OFDMLink, is_folded: bool) -> None:
+    def __init__(self, link: OFDMLink) -> None:
         super().__init__()
-        self.is_folded, self.noise_power = is_folded, 10 ** (-link.snr_db / 10)
-        self.encoder = StockCoder(link.transmitter.encoder.network, stock.SAMPLES, is_folded)
-        self.decoder = StockCoder(link.receiver.decoder.network, stock.SUBCARRIERS, True)
+        self.noise_power = 10 ** (-link.snr_db / 10)
+        self.encoder = StockCoder(link.transmitter.encoder.network, stock.SAMPLES)
+        self.decoder = StockCoder(link.receiver.decoder.network, stock.SUBCARRIERS)
         self.mapper, self.awgn = mapping.Mapper("qam", 2), channel.AWGN()
         self(link.random_bits(BATCH))
 
     def call(self, bits: tf.Tensor) -> tf.Tensor:
         symbols = self.mapper(tf.cast(tf.ensure_shape(bits, (BATCH, 144)), tf.float32))
         dense, shared = self.encoder(stock.to_samples(symbols))
-        if self.is_folded:
-            x = stock.to_samples(symbols + dense + stock.to_subcarriers(shared))
-        else:
-            x = stock.to_samples(symbols + stock.to_subcarriers(dense + shared))
+        x = stock.to_samples(symbols + dense + stock.to_subcarriers(shared))
         x = stock.scale(x, tf.math.rsqrt(tf.reduce_mean(stock.power(x))))
         y = stock.amplify(x, BACKOFF_DB)
         gain = tf.reduce_mean(y * tf.math.conj(x))
@@ -99,13 +96,8 @@ def races() -> Iterator[Race]:
         return lambda: model.fit(bits, bits, BATCH, verbose=0)
 
     ours = fit(link)
-    modes = stock.MODES.items()
-    papers = {mode: fit(StockCAE(link, False), jit_compile=xla) for mode, xla in modes}
     tuned = {
-        mode: fit(StockCAE(link, True), jit_compile=xla, steps_per_execution=GROUP_SIZE)
-        for mode, xla in modes
+        mode: fit(StockCAE(link), jit_compile=xla, steps_per_execution=GROUP_SIZE)
+        for mode, xla in stock.MODES.items()
     }
-    yield Race("CAE step", ours, papers, 4, STEPS)
-    yield Race(
-        "CAE step; stock with the filter folded in and grouped steps", ours, tuned, None, STEPS
-    )
+    yield Race("CAE step", ours, tuned, 3, STEPS)

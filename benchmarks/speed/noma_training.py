@@ -93,21 +93,22 @@ def races() -> Iterator[Race]:
         link.snr_db = SNR_DB
         link.compile(metrics=[])  # the stock model tracks no error rates either
         ours, name = fitting(link, bits, bits), f"NOMA ({k}, {k}) step"
-        stock = stock_fits(link, messages)
-        grouped = stock_fits(link, messages, steps_per_execution=GROUP_SIZE)
-        yield Race(name, ours, stock, 3, steps)
-        yield Race(f"{name}; stock with grouped steps", ours, grouped, None, steps)
-        for label, jit_compile in (
-            {"": "auto", ", jit_compile=True": True}.items() if k == 2 else ()
-        ):
-            own = keras.Sequential(
-                [
-                    keras.Input((2,), dtype="int32"),
-                    SuperpositionEncoder((k, k), hidden_units=4**k),
-                    BroadcastChannel(SNR_DB),
-                    SICNetDecoder((k, k), hidden_units=[4**k]),
-                ]
-            )
-            own.compile("adam", WeightedUserLoss(WEIGHTS), jit_compile=jit_compile)
-            own_fit = fitting(own, messages, messages)
-            yield Race(f"{name} in a Sequential{label}", own_fit, stock, 1.5, steps)
+        yield Race(name, ours, stock_fits(link, messages, steps_per_execution=GROUP_SIZE), 3, steps)
+        if k == 2:
+            stock = stock_fits(link, messages)
+            for jit_compile in ("auto", True):
+                own = fitting(sequential(k, jit_compile), messages, messages)
+                yield Race(f"{name} in a Sequential, {jit_compile=}", own, stock, 2, steps)
+
+
+def sequential(k: int, jit_compile: object) -> keras.Model:
+    model = keras.Sequential(
+        [
+            keras.Input((2,), dtype="int32"),
+            SuperpositionEncoder((k, k), hidden_units=4**k),
+            BroadcastChannel(SNR_DB),
+            SICNetDecoder((k, k), hidden_units=[4**k]),
+        ]
+    )
+    model.compile("adam", WeightedUserLoss(WEIGHTS), jit_compile=jit_compile)
+    return model
