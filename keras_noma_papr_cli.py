@@ -35,6 +35,9 @@ def output(folder: str | None) -> Callable:
 
 
 sample_rate = click.option("--sample-rate", type=float, help="In hertz, unless a file states it.")
+spacing = click.option(
+    "--spacing", type=float, help="To the adjacent channels in hertz; by default the bandwidth."
+)
 file_format = options(
     sample_rate,
     click.option("--dtype", help="Read raw files, with I and Q of this type, such as int16."),
@@ -85,7 +88,7 @@ def design(**arguments: Any) -> None:
 @click.option("--select", multiple=True, help="A signal's name in the file; twice for I and Q.")
 @file_format
 @click.option("--bandwidth", type=float, help="Of the channel in hertz, for the ACPR.")
-@click.option("--spacing", type=float, help="To the adjacent channels; by default the bandwidth.")
+@spacing
 @click.option(
     "--carrier",
     type=(float, float),
@@ -121,7 +124,8 @@ def fit(**arguments: Any) -> None:
 @click.option("--num-coefficients", default=50, help="Complex ones.")
 @click.option("--bits", default=16, help="Of each coefficient's I and Q.")
 @click.option("--papr-db", type=float, help="First cancel the peaks above this level.")
-@click.option("--bandwidth", type=float, help="The signal's occupied one in hertz, for --papr-db.")
+@click.option("--bandwidth", type=float, help="The occupied one in hertz, for --papr-db and ACPR.")
+@spacing
 @click.option("--format", "ending", default="sigmf", help="Or mat, npz, npy, csv or cfile.")
 @output("runs/predistort")
 def predistort(**arguments: Any) -> None:

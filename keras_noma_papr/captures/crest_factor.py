@@ -15,6 +15,9 @@ STOPBAND_DB, TRANSITION = 70.0, 0.05
 
 MOST_PASSES = 100
 
+# Carriers with less of the signal's power than this are not the signal's.
+LEAST_SHARE = 0.25
+
 
 def clip_and_filter(
     signal: Any, papr_db: float, carriers: Any, sample_rate: float | None = None, passes: int = 8
@@ -80,6 +83,10 @@ def _reduced(
     ratio = from_db(checks.number("papr_db", papr_db, 1, 30))
     active = is_active(x)
     taps = _carrier_filter(carriers, rate, len(x))
+    share = np.sum(abs(_filtered(x, taps)) ** 2) / np.sum(abs(x) ** 2)
+    if share < LEAST_SHARE:
+        what = f"the bands of the signal, but they hold {share:.0%} of its power"
+        raise ValueError(checks.expected("carriers", what, carriers))
     for _ in range(checks.integer("passes", passes, 1, MOST_PASSES)):
         amplitude = abs(x)
         level = np.sqrt(ratio * np.mean(amplitude[active] ** 2))

@@ -19,6 +19,8 @@ ROWS_PER_TABLE = 2**17
 UNITS = r"[\[(]?([mun\u00b5k]?(v|a|w|s|hz)|volts?|sec(onds?)?|counts?|lsb|rad|a\.?u\.?|-)?[\])]?"
 # Two rows of so many numbers are I and Q, and not two samples.
 ROW_SAMPLES = 4
+# A header stands above so many rows of numbers. Below them, it is that of a second file.
+SAMPLES_IN_A_BODY = 8
 HOW_TO_SELECT = 'Pass `select=("I", "Q")` with the two columns\' names, or their positions from 0.'
 
 Row = tuple[int, list[str]]
@@ -58,7 +60,8 @@ def _decimal_mark(cells: list[str]) -> str:
 def _sample_rate(row: list[str]) -> float | None:
     """From a setting such as `XDelta,1e-08` or `Sample rate: 30.72 MHz`."""
     text = ";".join(filter(None, row))
-    found = re.fullmatch(r"([^;:=]+)[;:= ]+(\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?)[; ]*([^\d;]*)", text)
+    number = r"\+?\d+(?:[.,]\d+)?(?:[eE][-+]?\d+)?"
+    found = re.fullmatch(rf"([^;:=]+)[;:= ]+({number})[; ]*([^\d;]*)", text)
     if not found or re.search(r",\d{3}$", found[2]):
         return None
     return stated_rate(found[1], float(found[2].replace(",", ".")), found[3].strip())
@@ -96,8 +99,12 @@ def _find_samples(head: list[Row], select: Sequence[str | int] | None) -> tuple[
     if not numeric:
         raise ValueError(f"it has no numbers in its first {HEAD_LINES} lines.")
     filled = [index for index, cell in enumerate(numeric[len(numeric) // 2][1]) if cell]
+    plain = [line for line, row in numeric if _is_sample(row, len(filled))]
+    last_header_line = (
+        plain[SAMPLES_IN_A_BODY - 1] if len(plain) >= SAMPLES_IN_A_BODY else numeric[-1][0]
+    )
     for line, row in head:
-        if line <= numeric[-1][0] and (columns := _named_columns(row, select)):
+        if line <= last_header_line and (columns := _named_columns(row, select)):
             later = (n for n, cells in head if n > line and not _are_units(cells))
             return next(later, line), columns, len(row)
     if select and not all(isinstance(column, int) for column in select):
@@ -108,7 +115,8 @@ def _find_samples(head: list[Row], select: Sequence[str | int] | None) -> tuple[
     last, names = next(
         ((n, list(filter(None, row))) for n, row in head[::-1] if n < first), (0, [])
     )
-    if names and _is_number(names[0]):  # it is a sample that has lost a cell
+    is_mistyped = len(names) == len(filled) > 1 and all(re.match(r"[-+.]?\d", x) for x in names)
+    if is_mistyped or (names and _is_number(names[0])):  # a damaged sample, and no title
         first = last
     start, *others = (list(filter(None, row)) for line, row in head if line >= first)
     if others and start == [str(n) for n in range(len(start))] and len(start) > 1:
@@ -135,6 +143,11 @@ def _named_columns(names: list[str], select: Sequence[str | int] | None) -> list
     if len(i) > 1 and len(q) > 1:
         raise ValueError(f"it has several I and Q columns, {names}. {HOW_TO_SELECT}")
     return i + q if len(i) == len(q) == 1 and i != q else []
+
+
+def _is_sample(row: list[str], num_cells: int) -> bool:
+    cells = list(filter(None, row))
+    return len(cells) == num_cells and all(map(_is_number, cells))
 
 
 def _are_units(cells: list[str]) -> bool:

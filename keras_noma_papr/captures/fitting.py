@@ -158,8 +158,9 @@ def _level_db(share: float) -> float:
 def load_fit(path: PathLike) -> AmplifierFit:
     """Reads what `AmplifierFit.save` wrote."""
     saved = load(path)
-    if not isinstance(saved, dict) or not isinstance(saved.get("report"), FitReport):
-        raise ValueError(checks.expected("path", "a file from `AmplifierFit.save`", path))
+    kinds = {name: type(part) for name, part in saved.items()} if isinstance(saved, dict) else {}
+    if (kinds.get("report"), kinds.get("amplifier")) != (FitReport, dict):
+        raise ValueError(checks.expected("path", "a saved fit, such as amplifier.json", path))
     is_table = saved["report"].model == "table"
     kind = LookUpTableAmplifier if is_table else GeneralizedMemoryPolynomialAmplifier
     return AmplifierFit(kind(**saved["amplifier"]), saved["report"])

@@ -4,17 +4,18 @@ import dataclasses
 import functools
 import itertools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
 from keras_noma_papr import checks
 from keras_noma_papr.captures import least_squares
+from keras_noma_papr.captures.bench import Bench, steadied
 from keras_noma_papr.captures.files import as_recording
 from keras_noma_papr.captures.fitting import MIN_SAMPLES, AmplifierFit
 from keras_noma_papr.evaluation.alignment import EDGE, MIN_CORRELATION
-from keras_noma_papr.evaluation.recording import Recording, as_samples, one_rate
+from keras_noma_papr.evaluation.recording import Recording, one_rate
 from keras_noma_papr.evaluation.results import Result
 from keras_noma_papr.layers.amplifiers.base import Amplifier
 from keras_noma_papr.layers.predistorters.feed_forward import (
@@ -25,8 +26,6 @@ from keras_noma_papr.layers.predistorters.feed_forward import (
 from keras_noma_papr.ops.blocks import run_periodic
 from keras_noma_papr.ops.iq import TINY
 from keras_noma_papr.ops.units import to_db
-
-Bench = Callable[[np.ndarray], np.ndarray]
 
 # The terms to choose from, as rows of (signal delay, envelope delay, envelope power).
 STATIC = [(0, 0, k) for k in range(9)]
@@ -52,6 +51,11 @@ HEADROOM = 0.98
 
 # Without a recorded range, a model is driven up to this many times its saturating input.
 OVERDRIVE = 2.0
+
+# A peak so many times above or below the amplifier's range is in other units.
+WRONG_SCALE = 1000
+
+LEAST_SHARE_OF_GAIN = 0.9
 
 # The penalty on a table's second differences, which fills the entries that few samples reach.
 SMOOTHING = 1e-5
@@ -110,6 +114,13 @@ class PredistorterFit:
         return table(amplitude=np.linspace(0, 1, len(integers)))
 
 
+class _Outcome(NamedTuple):
+    layer: FeedForwardPredistorter
+    output: np.ndarray
+    gain: complex
+    nmse_db: float
+
+
 def fit_predistorter(
     amplifier: AmplifierFit | Amplifier | Bench,
     signal: Any,
@@ -119,14 +130,15 @@ def fit_predistorter(
     *,
     gain: complex | None = None,
     max_output: float | None = None,
+    bits: int | None = None,
 ) -> PredistorterFit:
     """Learns the input that makes the amplifier linear for `signal`, and fits a layer to that.
 
-    If the layer would leave more distortion than none, it gets coefficients that change nothing.
+    If the layer would leave more distortion than none, it becomes a constant gain.
 
     Args:
         amplifier: A fit or a model; or a function that plays complex samples on a bench, and
-            returns the output, aligned with them.
+            returns as many of the output. Its delay is removed once, and its phase each time.
         signal: An array, a `Recording` or a file, at the drive of use and with its highest peaks.
         sample_rate: In hertz, unless the signal or the amplifier has one. A table needs none.
         model: `"generalized"` or `"memory_polynomial"`, whose terms are chosen among several
@@ -136,6 +148,7 @@ def fit_predistorter(
             gain, or less if the signal's peak would not fit.
         max_output: The highest amplitude to drive the amplifier with. By default it is a model's
             `max_input` or twice its saturating input, and on a bench the signal's peak.
+        bits: Round each coefficient's I and Q to so many, before the layer is judged.
 
     >>> x = np.random.default_rng(0).normal(0, 0.1, (8192, 2))
     >>> report = captures.fit_predistorter(SalehAmplifier(), x, model="table").report
@@ -150,34 +163,50 @@ def fit_predistorter(
     needs_rate = model != "table" or getattr(amplifier, "sample_rate", None)
     rate = one_rate(sample_rate, recording, amplifier) if needs_rate else 1.0
     x = _around_peak(recording.samples)
-    amplify = _as_function(amplifier)
     peak = float(abs(x).max())
     limit = checks.optional_positive("max_output", max_output) or _highest_drive(amplifier, peak)
+    is_model = isinstance(amplifier, keras.Layer)
+    amplify = functools.partial(run_periodic, amplifier) if is_model else steadied(amplifier, x)
+
+    def with_layer(layer: FeedForwardPredistorter) -> _Outcome:
+        layer = layer if bits is None else layer.quantized(bits)
+        output = amplify(run_periodic(layer, x))
+        return _Outcome(layer, output, *_gain_and_nmse_db(x, output))
 
     plain = amplify(x)
     own_gain, plain_db = _gain_and_nmse_db(x, plain)
     if plain_db > to_db(1 / MIN_CORRELATION**2 - 1):
-        raise ValueError("Expected `amplifier` to return a copy of its input, with no delay.")
+        raise ValueError("Expected `amplifier` to return a distorted copy of its input.")
     if gain is None:
         reachable = HEADROOM * abs(amplify(x * (limit / peak))).max() / peak
-        gain = own_gain * min(1, reachable / abs(own_gain))
-    checks.positive("gain", abs(gain))
-    ideal = _learned_input(amplify, x, gain, own_gain, limit)
+        target = own_gain * min(1, reachable / abs(own_gain))
+        constant, ceiling = 1 + 0j, None
+    else:
+        checks.positive("gain", abs(gain))
+        target = gain if is_model else abs(gain)
+        constant, ceiling = target / own_gain, limit
+    ideal = _learned_input(amplify, x, target, own_gain, limit)
 
-    layer: FeedForwardPredistorter
+    layers: list[FeedForwardPredistorter]
     if model == "table":
-        layer = TablePredistorter(_table(x / peak, ideal / peak, count), peak, limit)
-        unchanged = TablePredistorter([1, 1], peak)
+        layers = [
+            TablePredistorter([constant] * 2, peak, ceiling),
+            TablePredistorter(_table(x / peak, ideal / peak, count), peak, limit),
+        ]
     else:
         chosen = least_squares.select(x / peak, ideal / peak, CANDIDATES[model], count)
-        layer = PolynomialPredistorter(*chosen, rate, peak, limit)
-        unchanged = PolynomialPredistorter([(0, 0, 0)], [1], rate, peak)
-    output = amplify(run_periodic(layer, x))
-    if not (error_db := _gain_and_nmse_db(x, output)[1]) < plain_db:
-        layer, output, error_db = unchanged, plain, plain_db
-    change_db = float(to_db(np.sum(abs(output) ** 2) / np.sum(abs(plain) ** 2)))
-    size = len(layer.coefficients)
-    return PredistorterFit(layer, PredistortionReport(model, size, plain_db, error_db, change_db))
+        layers = [
+            PolynomialPredistorter([(0, 0, 0)], [constant], rate, peak, ceiling),
+            PolynomialPredistorter(*chosen, rate, peak, limit),
+        ]
+    best = min(map(with_layer, layers), key=lambda outcome: outcome.nmse_db)
+    if gain is not None and abs(best.gain) < LEAST_SHARE_OF_GAIN * abs(gain):
+        what = f"about {abs(best.gain):.3g} at most for this signal; or raise `max_output`"
+        raise ValueError(checks.expected("gain", what, gain))
+    change_db = float(to_db(np.sum(abs(best.output) ** 2) / np.sum(abs(plain) ** 2)))
+    size = len(best.layer.coefficients)
+    report = PredistortionReport(model, size, plain_db, best.nmse_db, change_db)
+    return PredistorterFit(best.layer, report)
 
 
 def apply(layer: keras.Layer, signal: Any) -> Recording:
@@ -197,22 +226,14 @@ def _around_peak(x: np.ndarray) -> np.ndarray:
     return x[start : start + MOST_SAMPLES]
 
 
-def _as_function(amplifier: Any) -> Bench:
-    if isinstance(amplifier, keras.Layer):
-        return functools.partial(run_periodic, amplifier)
-
-    def amplify(x: np.ndarray) -> np.ndarray:
-        y = as_samples("the amplifier's output", amplifier(x))
-        checks.one_of("the length of the amplifier's output", len(y), [len(x)])
-        return y
-
-    return amplify
-
-
 def _highest_drive(amplifier: Any, peak: float) -> float:
     if not isinstance(amplifier, Amplifier):
         return peak
-    return getattr(amplifier, "max_input", OVERDRIVE * amplifier.input_saturation)
+    limit = getattr(amplifier, "max_input", OVERDRIVE * amplifier.input_saturation)
+    if not 1 / WRONG_SCALE < peak / limit < WRONG_SCALE:
+        what = f"on the scale of the amplifier's input, which reaches {limit:.3g}; scale it"
+        raise ValueError(checks.expected("signal", what, f"a peak of {peak:.3g}"))
+    return limit
 
 
 def _gain_and_nmse_db(x: np.ndarray, y: np.ndarray) -> tuple[complex, float]:

@@ -12,34 +12,31 @@ Selection = Sequence[str | int] | None
 I_WORDS = {"i", "re", "real", "inphase", "idata"}
 Q_WORDS = {"q", "im", "imag", "imaginary", "quadrature", "qdata"}
 
-# Names of a sample rate and of its inverse, in lower case and without spaces.
-RATE_NAMES = r"fs|(\w*(sampl(e|ing)(rate|frequency)|clock))"
-PERIOD_NAMES = r"dt|xdelta|xincrement|sampl(e|ing)(interval|period)"
-UNIT = r"[\[(]?\b([kMG]?)(?:Hz|Sa?/s|[Ss]ps)\b[\])]?|[\[(]([mun\u00b5p]?)s[\])]|^([mun\u00b5p]?)s$"
-PREFIXES = {
-    "": 1,
-    "k": 1e3,
-    "M": 1e6,
-    "G": 1e9,
-    "m": 1e-3,
-    "u": 1e-6,
-    "\u00b5": 1e-6,
-    "n": 1e-9,
-    "p": 1e-12,
-}
+# A sample rate or its inverse and then its unit, in lower case and with letters alone.
+RATE = (
+    r"(?:fs|\w*sampl(?:e|ing)(?:rate|frequency|clock)|(?:ch|arb|adc|dac)?clock)(?:in)?"
+    r"(?:([kmg]?)(?:hz|hertz|sp?s|sas|samples(?:per)?s(?:ec|econd)?))?"
+)
+PERIOD = (
+    r"(?:dt|xdelta|xincrement|sampl(?:e|ing)(?:interval|period))(?:in)?"
+    r"(?:([mun\u00b5\u03bcp]?)s(?:ecs?|econds?)?)?"
+)
+RATE_PREFIXES = {"k": 1e3, "m": 1e6, "g": 1e9}
+PERIOD_PREFIXES = {"m": 1e-3, "u": 1e-6, "\u00b5": 1e-6, "\u03bc": 1e-6, "n": 1e-9, "p": 1e-12}
 
 # An array with more columns than this is not a set of signals.
 MAX_COLUMNS = 64
 
 
 def stated_rate(name: str, value: float, unit: str = "") -> float | None:
-    """The sample rate that a setting of this name gives, if it is one."""
-    found = re.search(UNIT, name) or re.search(UNIT, unit)
-    value *= PREFIXES["".join(found.groups(""))] if found else 1
-    plain = re.sub(r"[^a-z]", "", re.sub(UNIT, "", name).lower())
-    if re.fullmatch(RATE_NAMES, plain):
-        return value
-    return 1 / value if value and re.fullmatch(PERIOD_NAMES, plain) else None
+    """The sample rate that a setting of this name gives, if it is one in a known unit."""
+    unit += "Hz" if unit.lower() in RATE_PREFIXES else ""
+    letters = "".join(filter(str.isalpha, name + unit)).lower()
+    if found := re.fullmatch(RATE, letters):
+        return value * RATE_PREFIXES.get(found[1], 1)
+    if value and (found := re.fullmatch(PERIOD, letters)):
+        return 1 / (value * PERIOD_PREFIXES.get(found[1], 1))
+    return None
 
 
 def words_of(name: str) -> set[str]:

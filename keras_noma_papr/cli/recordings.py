@@ -1,5 +1,6 @@
 """The commands on recorded signals."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -75,6 +76,7 @@ def predistort(
     bits: int,
     papr_db: float | None,
     bandwidth: float | None,
+    spacing: float | None,
     ending: str,
     out: str,
 ) -> Results:
@@ -84,12 +86,13 @@ def predistort(
     given = wanted = Recording(given.samples, one_rate(sample_rate, given, device))
     if papr_db is not None:
         wanted = captures.cancel_peaks(given, papr_db, checks.positive("bandwidth", bandwidth))
-    fitted = captures.fit_predistorter(device, wanted, None, model, num_coefficients)
-    sent = captures.apply(fitted.predistorter.quantized(bits), wanted)
+    fitted = captures.fit_predistorter(device, wanted, None, model, num_coefficients, bits=bits)
+    sent = captures.apply(fitted.predistorter, wanted)
     captures.write(path := Path(out, f"predistorted.{ending}"), sent)
     fitted.coefficients(bits).save(Path(out, "coefficients.csv"))
+    measured = functools.partial(evaluation.spectrum, bandwidth=bandwidth, spacing=spacing)
     spectra = {
-        name: evaluation.spectrum(captures.apply(device, own), bandwidth=bandwidth).named(name)
+        name: measured(captures.apply(device, own)).named(name)
         for name, own in {"without": given, "predistorted": sent}.items()
     }
     save_figure(Path(out, "spectrum.png"), plots.spectrum(spectra), "Behind the amplifier's model")

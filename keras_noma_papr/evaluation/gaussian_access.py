@@ -11,8 +11,10 @@ from keras_noma_papr import checks
 from keras_noma_papr.ops.messages import check_shares
 from keras_noma_papr.ops.units import from_db
 
-# A sweep has about this many points, whatever the number of users.
-SWEEP_SIZE = 1000
+# A sweep's levels of power are even in dB. So many of them, by the number of users, give the SNR
+# that a set of rates needs within 0.1 dB.
+NUM_LEVELS = {2: 1000, 3: 70, 4: 36}
+LEAST_SHARE = 1e-6
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,11 +37,11 @@ class GaussianAccess:
     @classmethod
     def sweep(cls, num_users: int) -> list[Self]:
         """Schemes with shares from all for one user to all for another, for `rate_region`."""
-        count = checks.integer("num_users", num_users, 2, 6) - 1
-        # Evenly spaced angles put more points near a share of 0, where the rates change fastest.
-        taken = np.sin(np.linspace(0, np.pi / 2, round(SWEEP_SIZE ** (1 / count)))) ** 2
-        left = np.cumprod(1 - np.array(list(itertools.product(taken, repeat=count))), axis=1)
-        return [cls(own) for own in -np.diff(left, prepend=1, append=0)]
+        count = checks.integer("num_users", num_users, 2, 4) - 1
+        # Each user's share and all stronger users' together take these levels.
+        levels = np.r_[0, np.geomspace(LEAST_SHARE, 1, NUM_LEVELS[num_users])]
+        totals = np.array(list(itertools.combinations_with_replacement(levels, count)))
+        return [cls(own) for own in np.diff(totals, prepend=0, append=1)]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +55,7 @@ class GaussianNOMA(GaussianAccess):
     """
 
     def rates(self, snr: np.ndarray) -> np.ndarray:
-        return _superposition_rates(np.array(self.shares), snr)
+        return _superposition_rates(np.array(self.shares), np.asarray(snr))
 
     def decodes(self, snr: np.ndarray, target_rates: np.ndarray) -> np.ndarray:
         """A user must also decode each weaker user's message, to cancel it."""
@@ -86,7 +88,7 @@ class GaussianOMA(GaussianAccess):
     def rates(self, snr: np.ndarray) -> np.ndarray:
         times = np.array(self.shares)
         powers = np.array(self.energy_shares) / np.where(times > 0, times, 1)
-        return times * np.log2(1 + snr * powers)
+        return times * np.log2(1 + powers * snr)
 
 
 def broadcast_capacity(snr_db: Sequence[float], power_shares: Any) -> np.ndarray:

@@ -60,6 +60,16 @@ class PowerSpectrum:
         is_seen = abs(edges).max(axis=0) <= self.highest_frequency * (1 + 1e-9)
         return np.where(is_seen, np.maximum(high - low, np.finfo(float).eps), np.nan)
 
+    def acpr_db(self, width: float, spacing: float) -> float:
+        """The worse of the two channels `spacing` from DC, over the one at DC."""
+        # The window smears the channel's own edge so far into its neighbours. That strip is
+        # given the power of the next one.
+        strip = max(LOBE_BINS * self.bin_width - (spacing - width), 0)
+        sides = np.array([-1, 1])
+        clean = self.shares(sides * (spacing + strip / 2), width - strip)
+        filling = self.shares(sides * (spacing - width / 2 + 1.5 * strip), strip)
+        return float(to_db(np.max(clean + filling) / self.shares(0, width)))
+
     def aclr_db(self, carrier: NRCarrier) -> np.ndarray:
         """One figure per adjacent channel."""
         own = self.shares(0, carrier.measurement_bandwidth)

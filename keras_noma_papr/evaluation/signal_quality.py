@@ -79,7 +79,10 @@ class Spectrum(Result):
     bandwidth: float | None = None
 
     def __repr__(self) -> str:
-        figures = f"ACPR {self.acpr_db:.2f} dB, output back-off {self.output_backoff_db:.2f} dB"
+        acpr = f"ACPR {self.acpr_db:.2f} dB"
+        if np.isnan(self.acpr_db):
+            acpr = "no ACPR (it needs a bandwidth, and adjacent bands within the sample rate)"
+        figures = f"{acpr}, output back-off {self.output_backoff_db:.2f} dB"
         if self.bandwidth is not None:
             figures += f", bandwidth {self.bandwidth / 1e6:.4g} MHz"
         return f"{self.name or 'Spectrum'}: {figures}"
@@ -99,7 +102,8 @@ def papr_ccdf(
     """
     ratios: Iterable[np.ndarray]
     if is_recording(link):
-        checks.one_of("the arguments for a model of your own", own_link, [{}])
+        if unknown := own_link.keys() - {"sample_rate"}:  # which does not change the PAPR
+            raise TypeError(f"Expected no `{unknown.pop()}` for a recording's PAPR. Leave it out.")
         powers = active_powers(as_samples("recording", link))
         ratios = [powers / powers.mean() + TINY]
         unit = "samples"
@@ -178,8 +182,7 @@ def _spectrum_of_recording(
     else:
         checks.number("bandwidth", bandwidth, FEWEST_BINS_PER_BAND * found.bin_width, rate)
         offset = width if spacing is None else checks.number("spacing", spacing, width)
-        lower, own, upper = found.shares([-offset, 0, offset], width)
-        acpr = float(to_db(np.maximum(lower, upper) / own))
+        acpr = found.acpr_db(width, offset)
     backoff_db = to_db(checks.positive("saturation", saturation) ** 2 / active_powers(x).mean())
     psd_db = to_db(found.powers * width / found.bin_width + 1e-30)
     return Spectrum(found.frequency / width, psd_db, acpr, float(backoff_db), width)

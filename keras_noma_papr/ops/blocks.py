@@ -16,12 +16,16 @@ DEFAULT_REACH = 64
 Function = Callable[[Tensor], Tensor]
 
 
+def reach_of(layer: Function) -> int:
+    return getattr(layer, "reach", DEFAULT_REACH)
+
+
 def run_on_stream(layer: Function, blocks: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
     """The output for complex blocks that follow each other, with silence before and after.
 
     A block's last samples come with the next one, once their future is known.
     """
-    reach = getattr(layer, "reach", DEFAULT_REACH)
+    reach = reach_of(layer)
     held = np.zeros(reach, complex)
     for block in blocks:
         held = np.concatenate([held, block])
@@ -33,7 +37,7 @@ def run_on_stream(layer: Function, blocks: Iterable[np.ndarray]) -> Iterator[np.
 
 def run_periodic(layer: Function, x: np.ndarray) -> np.ndarray:
     """The output for one period of a complex signal that loops."""
-    reach = getattr(layer, "reach", DEFAULT_REACH)
+    reach = reach_of(layer)
     return _inner(layer, np.pad(x, reach, "wrap"), reach)
 
 

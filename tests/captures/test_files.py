@@ -143,6 +143,12 @@ def test_a_huge_file_is_refused_at_once(tmp_path):
         ("Ch1_Clock[Hz],3.2E+007", 3.2e7),
         ("Sample rate: 30.72 MHz", 30.72e6),
         ("Sampling Rate (MS/s),122.88", 122.88e6),
+        *((f"Sample rate,100{unit}", 1e8) for unit in [" MSPS", " MHZ", "M", " Msamples/s"]),
+        ("Sample Rate,100000 KHz", 1e8),
+        ("Sample Rate,+1.00000000E+08", 1e8),
+        ("Sample Interval,10 nsec", 1e8),
+        ("Reference Clock,10 MHz\nSample Rate,100 MHz", 1e8),
+        ("Sample rate,100 furlongs", None),
         ("Sample interval,4,ns", 2.5e8),
         ("Center frequency,2e9", None),
     ],
@@ -150,6 +156,15 @@ def test_a_huge_file_is_refused_at_once(tmp_path):
 def test_a_stated_sample_rate_is_kept(tmp_path, setting, rate):
     read_text(tmp_path, f"{setting}\n{CLEAN}")
     assert captures.read(tmp_path / "capture.csv").sample_rate == pytest.approx(rate)
+
+
+@pytest.mark.parametrize(("line", "text"), [(501, "I,Q"), (1, "0.1x,0.2")])
+def test_no_samples_are_taken_for_a_preamble(tmp_path, line, text):
+    rows = ["0.5,0.25"] * 3000
+    rows[line - 1] = text
+    (tmp_path / "capture.csv").write_text("\n".join(rows))
+    with pytest.raises(ValueError, match=f"line {line},"):
+        captures.read(tmp_path / "capture.csv")
 
 
 def test_polar_samples_rows_and_separate_files(tmp_path):

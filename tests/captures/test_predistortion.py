@@ -79,12 +79,51 @@ def test_it_is_never_worse_than_none(model, rms):
 
 def test_a_predistorter_that_cannot_help_changes_nothing():
     x = signal(0, 0.3)
-    fit = captures.fit_predistorter(lambda x: x, x, model="table", gain=5)
-    assert fit.report.nmse_db == fit.report.plain_nmse_db
+    fit = captures.fit_predistorter(lambda x: x, x, model="table")
     np.testing.assert_allclose(captures.apply(fit.predistorter, x).samples, x, atol=1e-6)
 
 
-@given(st.lists(st.integers(1, 40), min_size=1, max_size=4))
+def test_a_gain_is_delivered_or_refused():
+    x, amplifier = signal(0, 0.025), knp.RAPPAmplifier(3)
+    fit = captures.fit_predistorter(amplifier, x, model="table", gain=2)
+    assert fit.report.power_change_db == pytest.approx(6.02, abs=0.01)
+    with pytest.raises(ValueError, match="gain"):
+        captures.fit_predistorter(amplifier, x, model="table", gain=100)
+
+
+@pytest.mark.parametrize("delay", [1, -40, 2.5])
+def test_a_bench_may_be_late_and_have_a_new_phase_each_time(delay):
+    random, x = np.random.default_rng(0), signal(0, 0.25)
+    later = np.exp(-2j * np.pi * np.fft.fftfreq(len(x)) * delay)
+
+    def rapp(u):
+        return u / (1 + abs(u) ** 4) ** 0.25
+
+    def unsteady(u):
+        return np.fft.ifft(np.fft.fft(rapp(u)) * later) * np.exp(1j * random.uniform(0, 7))
+
+    fit = captures.fit_predistorter(unsteady, x, RATE, num_coefficients=10)
+    assert nmse_db(x, rapp(captures.apply(fit.predistorter, x).samples)) < -60
+
+
+def test_the_report_is_that_of_the_rounded_coefficients():
+    x = signal(0, 0.25)
+    fit = captures.fit_predistorter(bench, x, RATE, num_coefficients=30, bits=6)
+    reached_db = nmse_db(x, bench(captures.apply(fit.predistorter, x).samples))
+    assert fit.report.nmse_db == pytest.approx(reached_db, abs=0.5)
+    assert reached_db > fitted().report.nmse_db + 5
+
+
+def test_a_cascade_keeps_the_long_memory_of_its_amplifier():
+    x = signal(0, 0.1)
+    terms = [(0, 0, 0), (100, 100, 0)]
+    amplifier = knp.GeneralizedMemoryPolynomialAmplifier(terms, [1, 0.3], RATE, max_input=1)
+    cascade = knp.PredistortedAmplifier(amplifier, knp.TablePredistorter([1, 1], 1))
+    expected = x + 0.3 * np.roll(x, 100)
+    np.testing.assert_allclose(captures.apply(cascade, x).samples, expected, atol=1e-5)
+
+
+@given(st.lists(st.integers(0, 40), min_size=1, max_size=4))
 def test_a_stream_in_any_blocks_follows_the_formula(sizes):
     x = 0.3 * gaussian(sum(sizes))
     v, now = np.pad(x / 2, 3), np.arange(3, 3 + len(x))
@@ -144,7 +183,8 @@ def test_any_layer_trains_as_a_predistorter_and_is_saved_with_a_link(kind, tmp_p
     ("name", "arguments"),
     [
         ("sample_rate", (bench, signal(0, 0.2))),
-        ("no delay", (lambda x: np.roll(x, 40), signal(0, 0.2), RATE)),
+        ("copy", (lambda x: signal(1, 0.2), signal(0, 0.2), RATE)),
+        ("scale", (knp.SalehAmplifier(), signal(0, 3000), RATE)),
         ("length", (lambda x: x[1:], signal(0, 0.2), RATE)),
         ("samples", (bench, signal(0, 0.2, 500), RATE)),
     ],

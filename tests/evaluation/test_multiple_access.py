@@ -126,3 +126,13 @@ def test_bad_arguments_are_named(name, options):
         evaluation.fading_rates(
             GaussianNOMA((0.2, 0.8)), **{"snr_db": 9, "target_rates": 1} | options
         )
+
+
+@pytest.mark.parametrize("gaps_db", [(0, 9, 25), (0, 10, 20, 30)])
+def test_a_sweep_finds_the_least_snr_of_superposition(gaps_db):
+    power = 0
+    for gap_db in gaps_db:  # 2 bits need three times the power of interference and noise
+        power += 3 * (power + 10 ** (gap_db / 10))
+    schemes = GaussianNOMA.sweep(len(gaps_db))
+    found = evaluation.snr_for_time_sharing(schemes, [2] * len(gaps_db), gaps_db)
+    assert found == pytest.approx(10 * np.log10(power), abs=0.1)

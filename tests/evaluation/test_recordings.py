@@ -65,6 +65,21 @@ def test_the_evm_counts_the_error_in_the_band_alone():
     assert evaluation.evm(echoed, reference=x, equalize=True) == pytest.approx(0.03, rel=0.03)
 
 
+def test_every_repetition_of_a_loop_counts_in_the_evm():
+    x = noise_on((0, 20e6))[:12_000]
+    errors = [0.2, 0.03, 0.1]
+    played = [x + e * noise_on((0, 20e6), seed=n)[: len(x)] for n, e in enumerate(errors, 1)]
+    y = np.concatenate([*played, noise_on((0, 20e6), seed=9)[:9000]])
+    expected = np.sqrt(np.mean(np.square(errors)))
+    assert evaluation.evm(y, reference=x) == pytest.approx(expected, rel=0.03)
+
+
+def test_a_band_does_not_leak_into_a_neighbour_that_touches_it():
+    x = noise_on((0, 20e6)) + 0.003 * noise_on((20e6, 20e6), seed=1)
+    found = evaluation.spectrum(x, sample_rate=RATE, bandwidth=20e6)
+    assert found.acpr_db == pytest.approx(20 * np.log10(0.003), abs=0.1)
+
+
 @pytest.mark.parametrize("reduce", [captures.clip_and_filter, captures.cancel_peaks])
 @pytest.mark.parametrize("carriers", [[(0, 20e6)], [(-12e6, 5e6), (8e6, 10e6)]])
 def test_crest_factor_reduction_reaches_its_level_and_stays_on_the_carriers(reduce, carriers):
@@ -85,6 +100,8 @@ def test_crest_factor_reduction_reaches_its_level_and_stays_on_the_carriers(redu
         ("carrier", lambda x: evaluation.conformance(x, NRCarrier(50e6), sample_rate=RATE)),
         ("guard band", lambda x: evaluation.conformance(x[:1200], NRCarrier(), sample_rate=RATE)),
         ("carriers", lambda x: captures.cancel_peaks(x, 7, 20, RATE)),
+        ("its power", lambda x: captures.cancel_peaks(x, 7, [(30e6, 5e6)], RATE)),
+        ("reference", lambda x: evaluation.evm(x)),
         ("carriers", lambda x: captures.cancel_peaks(x, 7, [(45e6, 20e6)], RATE)),
     ],
 )

@@ -76,7 +76,8 @@ class FeedForwardPredistorter(SignalLayer):
         Each block's last `reach` samples come with the next, and one more block ends the stream.
         """
         what = "one-dimensional and complex, in a list or a generator"
-        return run_on_stream(self, (number_array("blocks", x, complex, 1, what) for x in blocks))
+        checked = (number_array("blocks", x, complex, 1, what) if np.size(x) else x for x in blocks)
+        return run_on_stream(self, checked)
 
     def predistort(self, v: Tensor) -> Tensor:
         raise NotImplementedError

@@ -8,6 +8,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import AN_AMPLIFIER, Amplifier
 from keras_noma_papr.layers.predistorters.inverse import Predistorter
+from keras_noma_papr.ops.blocks import reach_of
 from keras_noma_papr.ops.iq import in_form_of, to_iq
 
 
@@ -37,6 +38,7 @@ class PredistortedAmplifier(Amplifier):
             raise ValueError(checks.expected("predistorter", what, own_rate))
         self.sample_rate = next(iter(rates), None)
         self.has_memory = amplifier.has_memory or getattr(predistorter, "has_memory", True)
+        self.reach = reach_of(amplifier) + reach_of(predistorter)
         self.saturation, self.input_saturation = amplifier.saturation, amplifier.input_saturation
         if not predistorter.built:  # a file's weights are loaded before any call
             predistorter(keras.KerasTensor((None, None, 2)))
