@@ -78,9 +78,12 @@ class KroneckerWhitening(keras.optimizers.Optimizer):
         """Shrinks `factor` where the covariance of `rows` is above 1, and grows it elsewhere."""
         covariance = rows @ ops.transpose(rows) / rows.shape[1] + factor * DAMPING
         rate = ops.maximum(ADAPTATION_RATE, 5 / (steps + 50))
-        rate = ops.minimum(rate, 0.5 * ops.rsqrt(ops.sum(covariance**2)))  # stays positive definite
-        excess = covariance @ factor.value - factor.value
-        self.assign_sub(factor, (excess + ops.transpose(excess)) * (rate / 2))
+        rate = ops.minimum(rate, 0.5 * ops.rsqrt(ops.sum(covariance**2)))  # no overshoot
+        # From both sides, as `A F A`, so that the factor stays positive definite.
+        change = (covariance - ops.eye(rows.shape[0], dtype=rows.dtype)) * (rate / 2)
+        half = factor.value - change @ factor.value
+        whole = half - half @ change
+        self.assign(factor, (whole + ops.transpose(whole)) / 2)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | {"momentum": self.momentum}

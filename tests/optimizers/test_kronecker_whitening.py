@@ -32,3 +32,15 @@ def test_a_zero_gradient_moves_nothing():
     for _ in range(3):
         optimizer.apply([keras.ops.zeros((3, 2))], [weight])
     np.testing.assert_array_equal(weight.numpy(), 1)
+
+
+def test_the_factors_stay_positive_definite_when_the_gradient_turns():
+    generator = np.random.default_rng(0)
+    weight, optimizer = keras.Variable(np.zeros((6, 1), "float32")), KroneckerWhitening()
+    for _ in range(3):
+        direction = generator.normal(size=(6, 1))
+        for _ in range(100):
+            gradient = (direction * generator.normal()).astype("float32")
+            optimizer.apply([keras.ops.convert_to_tensor(gradient)], [weight])
+    [left] = (own.numpy() for own in optimizer.variables if own.shape == (6, 6))
+    assert np.linalg.eigvalsh(left).min() > 0
