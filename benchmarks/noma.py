@@ -6,6 +6,8 @@ import time
 
 import keras
 import numpy as np
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 from keras_noma_papr import (
     BlockFading,
@@ -41,6 +43,30 @@ def seeds(run):
         return rates(link, 1_000_000).mean()
 
     return design.sweep(mean_error_rate, design.combinations(seed=range(10)), run)
+
+
+def three_users(run):
+    """The training loss in nats a bit, of tuned Gray superposition and of ten learned designs."""
+    options = {"snr_db": (35, 25, 15), "fading": BlockFading()}
+    gray = NOMALink((2, 2, 2), 1, PowerDomain(), **options)
+
+    def loss(link, count=1_000_000, seed=1):
+        rates = evaluation.achievable_rates(link, [link.snr_db], count, seed).user_rate
+        return float(np.log(2) * (1 - rates.mean() / 2))
+
+    def gray_loss(log_shares):
+        shares = softmax([*log_shares, 0])
+        gray.encoder.codebook = PowerDomain(shares).codebook(gray.bits_per_user, 1)
+        return loss(gray, 200_000, seed=0)
+
+    def learned(seed):
+        link = design.train_noma(NOMALink(gray.bits_per_user, **options), epochs=1, verbose=0)
+        return loss(link), rates(link).tolist()
+
+    best = minimize(gray_loss, [-4, -2], method="Nelder-Mead", options={"xatol": 0.02}).x
+    gray_loss(best)
+    designs = design.sweep(learned, design.combinations(seed=range(10)), run)
+    return {"shares": softmax([*best, 0]), "gray": (loss(gray), rates(gray)), "learned": designs}
 
 
 def trade_off(run):
@@ -159,9 +185,8 @@ def joint(run):
 
 
 if __name__ == "__main__":
-    parts = {
-        x.__name__: x for x in (many_users, seeds, trade_off, long_blocks, fading, coded, joint)
-    }
+    studies = many_users, seeds, three_users, trade_off, long_blocks, fading, coded, joint
+    parts = {study.__name__: study for study in studies}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; by default all")
     parser.add_argument("--out", default="runs/noma_benchmarks")

@@ -41,7 +41,8 @@ class AutoencoderHalf(keras.layers.Layer):
         x = self.view.unfold(values)
         y = ops.cast(self.network(ops.reshape(x, (-1, *x.shape[-2:]))), "float32")
         y = ops.reshape(y, (*ops.shape(x)[:-2], y.shape[-1] // 2, 2))
-        return values + y if self.has_skip else self.view.fold(y)
+        y = y if y.shape[-2] == self.view.count else self.view.fold(y)
+        return values + y if self.has_skip else y
 
 
 @dataclasses.dataclass(frozen=True)
@@ -61,10 +62,16 @@ class _View:
     def fold(self, x: Tensor) -> Tensor:
         return demodulate(x, self.oversampling) if self.oversampling else x
 
+    def filtered_glorot(self, shape: Sequence[int], dtype: str | None = None) -> Tensor:
+        """A kernel as large as Keras's default one for all the samples is, behind the filter."""
+        limit = (6 / (shape[0] + 2 * self.length) / (self.oversampling or 1)) ** 0.5
+        return keras.initializers.RandomUniform(-limit, limit)(shape, dtype)
+
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class _Autoencoder(OnBase):
     as_published: bool = False
+    fold_filter: bool = False
     base: Waveform = dataclasses.field(default_factory=PlainOFDM)
 
     def __post_init__(self) -> None:
@@ -76,7 +83,9 @@ class _Autoencoder(OnBase):
 
     def _half(self, base: Coder, view: _View) -> AutoencoderHalf:
         count = checks.integer("num_subcarriers", view.count, 1, MAX_SUBCARRIERS)
-        if self.as_published:
+        if self.as_published and self.fold_filter:
+            last = keras.layers.Dense(2 * count, kernel_initializer=view.filtered_glorot)
+        elif self.as_published:
             last = keras.layers.Dense(2 * view.length)
         else:  # a dense layer followed by the filter is just a smaller dense layer
             last = keras.layers.Dense(
@@ -107,6 +116,8 @@ class ConvolutionalAutoencoder(_Autoencoder):
             filter is folded into the dense layer, part of that layer is shared by all positions,
             and each network adds to its input a correction that starts at zero. That learns in a
             small fraction of the steps.
+        fold_filter: With `as_published`, the dense layer and the filter behind it are one smaller
+            dense layer. That can represent the same functions, and halves the time of a step.
         base: The waveform that the networks start from: `PlainOFDM()` or a `DFTSpread`.
     """
 
@@ -124,8 +135,7 @@ class DenseAutoencoder(_Autoencoder):
 
     Args:
         units: The widths of the hidden layers, on each side.
-        as_published: As in `ConvolutionalAutoencoder`.
-        base: Likewise.
+        as_published, fold_filter, base: As in `ConvolutionalAutoencoder`.
     """
 
     units: Sequence[int] = (2500, 3500)

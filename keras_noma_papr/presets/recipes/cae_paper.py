@@ -46,7 +46,7 @@ def train_autoencoder(
 
 def train_as_published(run: RunFolder, name: str = "cae", **options: Any) -> OFDMLink:
     """Table I's layers, loss weights and learning rate, for the paper's 700,000 steps."""
-    waveform = ConvolutionalAutoencoder(as_published=True)
+    waveform = ConvolutionalAutoencoder(as_published=True, fold_filter=True)
     return train_autoencoder(run, name, waveform, PAPER_EPOCHS, PAPER_STEPS_PER_EPOCH, **options)
 
 
