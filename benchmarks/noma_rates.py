@@ -34,7 +34,9 @@ FURTHER_RATES = (0.7, 3.4)
 
 parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
 parser.add_argument("--out", default="runs/noma_rates")
-run = design.RunFolder(parser.parse_args().out, {})
+parser.add_argument("--gaps-db", nargs="+", type=int, choices=REGIONS, default=list(REGIONS))
+args = parser.parse_args()
+run = design.RunFolder(args.out, {})
 
 
 def kept(name: str, make: Callable[..., knp.Link], *arguments: object) -> knp.Link:
@@ -64,7 +66,8 @@ classical = [studies.link_of(name, "classical") for name in FOR_ONE_USER]
 classical += [kept(f"classical {rate}", tuned, knp.OFDMLink(), rate) for rate in FURTHER_RATES]
 learned = [knp.presets.load(name) for name in [*FOR_ONE_USER, "16qam72-acpr45"]]
 rows = []
-for gap_db, (snr_db, recipes) in REGIONS.items():
+for gap_db in args.gaps_db:
+    snr_db, recipes = REGIONS[gap_db]
     gray = [kept(f"gray {recipe.rates}", superposed, recipe) for recipe in recipes]
     trained = [joint(recipe) for recipe in recipes]
     # A region with superposition may also share time with the single-user waveforms of its kind.

@@ -22,6 +22,7 @@ def two_users():
     return NOMALink((1, 1), 1, OrthogonalAccess(), ExactMAP(), snr_db=(3, 3))
 
 
+@pytest.mark.slow
 def test_block_errors_match_a_link_of_sionnas_own_blocks():
     coded = CodedLink(OFDMLink(bits_per_symbol=4, input_backoff_db=30), iterations=10)
     ours = error_rates(coded, [37], 1000, batch_size=500, progress=False).ser[0]
@@ -39,6 +40,7 @@ def test_block_errors_match_a_link_of_sionnas_own_blocks():
     assert (coded.rate, coded.needs) == (2, ("noise_power",))
 
 
+@pytest.mark.slow
 def test_each_user_has_its_own_code():
     coded = CodedLink(two_users(), code_rate=(0.9, 0.3), uses_per_codeword=200, iterations=8)
     bits = coded.random_bits(50, seed=0)
