@@ -25,7 +25,7 @@ def test_the_paper_example_draws_every_figure(run_example, tmp_path):
     assert sorted(path.name[3] for path in tmp_path.glob("fig*.png")) == list("2456789")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_short_precoder_beats_zero_forcing_within_its_limits(run_example):
     losses = run_example("mimo_precoding.py")["power_losses"]
     assert losses["Learned"].power_loss_db < losses["Zero forcing"].power_loss_db - 2

@@ -35,6 +35,7 @@ def test_the_coded_link_has_both_rates_by_11_6_db():
         assert own.shape[1] * (1 - entropy) / 72 >= rate - 0.004  # the noise of this estimate
 
 
+@pytest.mark.long
 def test_the_search_for_two_rates_finds_the_power_shares():
     parts = {"constellation": knp.PowerDomain(), "detector": knp.ExactMAP(), "snr_db": (9, 0)}
     narrow = {"tapers": [0.3], "clipping_ratios_db": [2], "passes": [4], "extensions": [0.26]}
