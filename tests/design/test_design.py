@@ -90,6 +90,7 @@ def test_a_rate_beyond_the_link_is_refused():
         sized_for(OFDMLink(LearnedWaveform(4, 1, 4, 1, extension=0.5), 24), 1.5, -45)
 
 
+@pytest.mark.slow
 @pytest.mark.long
 def test_a_design_for_a_rate_beats_dft_spreading():
     specification = design.Specification(-40, rate=1)

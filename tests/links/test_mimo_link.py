@@ -150,6 +150,7 @@ def test_a_link_that_cannot_work_names_the_cause(arguments, message):
         MIMOLink(**SMALL | arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.long
 def test_tuning_leaves_room_in_the_evm_for_an_error_in_the_csi():
     link = MIMOLink(
