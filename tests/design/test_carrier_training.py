@@ -29,16 +29,14 @@ def test_fine_tuning_adapts_a_preset_to_another_amplifier():
 
 @pytest.mark.slow
 @pytest.mark.long
-def test_the_example_gains_on_both_fits(tmp_path):
+def test_the_example_gains_from_either_predistorter(tmp_path):
     command = [sys.executable, EXAMPLE, "--quick", "--out", tmp_path]
     assert (
         "SYNTHESISED" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
     )
     results = evaluation.load(tmp_path / "results.json")
     assert results["fits"]["generalized"].nmse_db < -45
-    rows = {(row["waveform"], row["fit"]): row for row in results["rows"]}
-    for fit in results["fits"]:
-        classical, learned = rows["Classical", fit], rows["Preset", fit]
-        assert learned["output_db"] > classical["output_db"] + 1
-        assert learned["peak_snr_db"] < classical["peak_snr_db"] - 0.5
-        assert "mean +" in learned["outside_recording"]
+    rows = {row["predistorter"]: row for row in results["rows"]}
+    for model in ("table", "generalized"):
+        assert rows[model]["output_db"] > rows["none"]["output_db"] + 4
+        assert rows[model]["peak_snr_db"] < rows["none"]["peak_snr_db"] - 4
