@@ -47,7 +47,7 @@ def drawing_from(generator: SeedGenerator) -> Iterator[None]:
     with _GLOBAL_GENERATOR:
         if keras.backend.backend() == "torch":
             own = config.torch_rng()
-            (key, count) = generator.next().tolist()
+            key, count = generator.next().tolist()
             state = own.get_state()
             own.manual_seed(hash((key, count)) % 2**32)
             try:

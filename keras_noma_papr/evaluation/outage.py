@@ -114,13 +114,21 @@ def _gaps_db(scheme: Any, gaps_db: Any, ordered: bool) -> np.ndarray:
     if gaps_db is None and isinstance(scheme, Link) and not ordered:
         return np.max(scheme.snr_db) - np.ravel(scheme.snr_db)
     given = [0.0] * num_users if gaps_db is None else checks.sequence("gaps_db", gaps_db, "a list")
-    gaps = [checks.number("gaps_db", gap) for gap in given]
-    if len(gaps) != num_users or gaps[0] or gaps != sorted(gaps):
+    gaps = check_gaps(given)
+    if len(gaps) != num_users:
         what = f"{num_users} numbers that rise from 0, one for each user"
         raise ValueError(checks.expected("gaps_db", what, gaps_db))
-    if ordered and any(gaps):
+    if ordered and gaps.any():
         raise ValueError(checks.expected("gaps_db", "left out for ordered users", gaps_db))
-    return np.array(gaps)
+    return gaps
+
+
+def check_gaps(gaps_db: Any) -> np.ndarray:
+    """How far each user's SNR lies below the first user's, with the best channel first."""
+    gaps = np.array([checks.number("gaps_db", gap) for gap in gaps_db])
+    if not len(gaps) or gaps[0] or np.any(np.diff(gaps) < 0):
+        raise ValueError(checks.expected("gaps_db", "numbers that rise from 0", gaps_db))
+    return gaps
 
 
 def cell_probabilities(snr_db: Any, k_factor: float, ordered: bool = False) -> np.ndarray:

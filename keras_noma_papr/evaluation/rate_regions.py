@@ -12,6 +12,7 @@ from keras_noma_papr.evaluation.information_rate import achievable_rates
 from keras_noma_papr.evaluation.outage import (
     block_fading,
     cell_probabilities,
+    check_gaps,
     count_users,
     instantaneous_rates,
 )
@@ -116,9 +117,7 @@ def snr_for_time_sharing(
     >>> round(evaluation.snr_for_time_sharing(schemes, (1, 0.5), (0, 9)), 1)
     6.7
     """
-    gaps = np.array([checks.number("gaps_db", gap) for gap in np.ravel(gaps_db)])
-    if gaps[0] or np.any(np.diff(gaps) < 0):
-        raise ValueError(checks.expected("gaps_db", "numbers that rise from 0", gaps_db))
+    gaps = check_gaps(np.ravel(gaps_db).tolist())
 
     def excess(snr_db: float) -> float:
         return 1 - 1 / rate_region(schemes, snr_db - gaps, seed=seed).time_needed(rates)

@@ -29,7 +29,7 @@ def screened_bler(uncoded: Link, codec: Codec, snr_db: float, count: int, seed: 
     edge. `uncoded` is a link of one user, and a codeword fills one of its examples.
     """
     simulator = Simulator(uncoded)
-    (encode, fails) = _compiled(codec)
+    encode, fails = _compiled(codec)
     bits, logits, losses = [], [], []
     with borrowed(uncoded, seed):
         for own, _ in batches(codec.layout, count, seed, BATCH_SIZE):

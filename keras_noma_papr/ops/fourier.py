@@ -74,7 +74,7 @@ def for_fft(iq: Tensor) -> Tensor:
 def _transform(x: Tensor, inputs: range, outputs: range, period: int, scale: float) -> Tensor:
     """`y[m] = scale * sum over n of x[n] exp(2j pi n m / period)`."""
     size = abs(period)
-    (short, long) = sorted((len(inputs), len(outputs)))
+    short, long = sorted((len(inputs), len(outputs)))
     is_faster = 3 * short <= size and not is_complex(x) and not has_accelerator()
     if short * long <= MATRIX_LIMIT and (is_faster or is_without_fft()):
         return in_form_of(x, apply_matrix(to_iq(x), _matrix(inputs, outputs, period, scale)))

@@ -30,7 +30,7 @@ def memory_polynomial(x: Tensor, terms: np.ndarray, coefficients: Tensor) -> Ten
     places = delay_index * len(envelopes) + envelope_index
     kernel = _summed(coefficients, ~is_linear, places, len(delays) * len(envelopes))
     kernel = ops.transpose(ops.reshape(kernel, (len(delays), -1, 2)), (2, 0, 1))
-    reach = int(abs(terms[~is_linear, :2]).max())
+    reach = longest_delay(terms[~is_linear])
     times = (np.arange(-reach, size + reach) % size).astype("int32")
     rows = ops.take(ops.reshape(x, (-1, size, 2)), times, axis=1)
     powers = [magnitude(rows)]
@@ -61,3 +61,8 @@ def resample(x: Tensor, size: int) -> Tensor:
     if size == (given := x.shape[-2]):
         return x
     return inverse_dft(dft(x, min(size, given), scale=1 / given), size, scale=1.0)
+
+
+def longest_delay(terms: np.ndarray) -> int:
+    """In samples to either side, of the signal or of its envelope."""
+    return int(abs(terms[:, :2]).max())

@@ -131,7 +131,7 @@ class LinearInterpolator(PilotInterpolator):
         (tones, tone_weights), (_, time_weights) = self.steps
         in_frequency = np.sum((tone_weights / pilots.amplitudes[tones]) ** 2, axis=0)
         self.noise_gains = np.outer(np.sum(time_weights**2, axis=0), in_frequency).astype("float32")
-        (neighbours, weights) = self.steps[1]
+        neighbours, weights = self.steps[1]
         symbols = np.eye(len(covariance))
         used = symbols[np.array(pilots.symbols)[neighbours]] * weights[..., None]
         errors = used.sum(axis=0) - symbols[list(self.times)]

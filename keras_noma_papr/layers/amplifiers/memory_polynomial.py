@@ -7,7 +7,7 @@ from keras_noma_papr.backend.tensors import Tensor
 from keras_noma_papr.configurable import register
 from keras_noma_papr.layers.amplifiers.base import Amplifier, number_array
 from keras_noma_papr.ops.envelope import clip
-from keras_noma_papr.ops.memory import memory_polynomial
+from keras_noma_papr.ops.memory import longest_delay, memory_polynomial
 
 MAX_DELAY, MAX_POWER = 1024, 32
 
@@ -62,7 +62,7 @@ class GeneralizedMemoryPolynomialAmplifier(Amplifier):
     ) -> None:
         super().__init__(**kwargs)
         self.terms, self.coefficients = check_terms(terms, coefficients)
-        self.reach = int(abs(self.terms[:, :2]).max())
+        self.reach = longest_delay(self.terms)
         powers = self.terms[:, 2]
         self.sample_rate = checks.positive("sample_rate", sample_rate)
         self.max_input = checks.positive("max_input", max_input)

@@ -16,7 +16,7 @@ from keras_noma_papr.layers.base import SignalLayer
 from keras_noma_papr.ops.blocks import run_on_stream
 from keras_noma_papr.ops.envelope import clip, with_gain_table
 from keras_noma_papr.ops.iq import in_form_of, pairs, to_iq
-from keras_noma_papr.ops.memory import memory_polynomial
+from keras_noma_papr.ops.memory import longest_delay, memory_polynomial
 
 
 class FixedPoint(NamedTuple):
@@ -141,7 +141,7 @@ class PolynomialPredistorter(FeedForwardPredistorter):
         rows, values = check_terms(terms, coefficients)
         super().__init__(values, max_input, max_output, **kwargs)
         self.terms = rows
-        self.reach = int(abs(rows[:, :2]).max())
+        self.reach = longest_delay(rows)
         self.sample_rate = checks.positive("sample_rate", sample_rate)
 
     def predistort(self, v: Tensor) -> Tensor:

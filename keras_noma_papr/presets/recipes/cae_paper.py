@@ -1,7 +1,5 @@
 """The autoencoders of Huleihel et al., trained for the CAE's column of their Table II."""
 
-from typing import Any
-
 import keras
 
 from keras_noma_papr.callbacks.gradual_loss_scheduler import GradualLossScheduler
@@ -44,10 +42,10 @@ def train_autoencoder(
     return link
 
 
-def train_as_published(run: RunFolder, name: str = "cae", **options: Any) -> OFDMLink:
+def train_as_published(run: RunFolder) -> OFDMLink:
     """Table I's layers, loss weights and learning rate, for the paper's 700,000 steps."""
     waveform = ConvolutionalAutoencoder(as_published=True, fold_filter=True)
-    return train_autoencoder(run, name, waveform, PAPER_EPOCHS, PAPER_STEPS_PER_EPOCH, **options)
+    return train_autoencoder(run, "cae", waveform, PAPER_EPOCHS, PAPER_STEPS_PER_EPOCH)
 
 
 RECIPES = {
